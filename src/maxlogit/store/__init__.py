@@ -1,0 +1,1 @@
+"""Atomic writes and the container of the model file. Imports only NumPy."""
