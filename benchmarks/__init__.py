@@ -1,0 +1,1 @@
+"""Races between maxlogit and its peers. Run `python -m benchmarks --help`."""
