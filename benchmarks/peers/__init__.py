@@ -13,7 +13,7 @@ _ALL = [
     Entrant("intelex lbfgs", partial(libraries.intelex, solver="lbfgs"), (1e1, 1e-6)),
     Entrant("intelex newton-cg", partial(libraries.intelex, solver="newton-cg"), (1e-2, 1e-10)),
     *(
-        Entrant(f"glum {solver}", partial(libraries.glum, solver=solver), (1e-3, 1e-9))
+        Entrant(f"glum {solver}", partial(libraries.glum, solver=solver), (1e-3, 1e-7))
         for solver in libraries.GLUM_SOLVERS
     ),
     Entrant("skglm", libraries.skglm, (1e-4, 1e-10)),
