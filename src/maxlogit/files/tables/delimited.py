@@ -1,0 +1,198 @@
+"""CSV and its relatives.
+
+Each block of the file takes the fastest way that is right for it: Arrow parsing numbers as it
+goes; Arrow reading text, if some number is oddly written; or the `csv` module, if rows are uneven.
+"""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from maxlogit.files import source as sources
+from maxlogit.files.source import HEAD_BYTES, Source, unix_lines
+from maxlogit.files.tables.grid import SAMPLE_ROWS, Chunk, Grid, TableOptions
+from maxlogit.files.tables.layout import FOOTER_ROWS, count_footer, find_layout
+from maxlogit.files.tables.numbers import MISSING, PLAIN_NUMBER, has_two_readings
+from maxlogit.files.tables.records import Block, find_separator, record_blocks, split_rows
+from maxlogit.files.threads import map_in_order
+
+_LABELS = pa.dictionary(pa.int32(), pa.string())
+_COLUMNS_PER_BLOCK = 250  # wider files get larger blocks, or the cost per column would dominate
+
+
+@dataclass
+class _Parsed:
+    """A block with one row per record, blank ones too."""
+
+    columns: list[pa.Array]
+    skipped: np.ndarray
+    problems: dict[int, str] = field(default_factory=dict)
+
+
+class DelimitedGrid(Grid):
+    separator: str
+
+    def __init__(self, source: Source, options: TableOptions, expected: Collection[str]) -> None:
+        super().__init__(source, options, expected)
+        head = source.head()
+        self.separator = find_separator(head, options.separator, source.suffix)
+        first = next(record_blocks(source, self.separator, max(HEAD_BYTES, len(head))), None)
+        rows = list(islice(self._split(first), SAMPLE_ROWS)) if first else []
+        if re.match('"?sep=', head):
+            rows[0] = []
+        self._layout = layout = find_layout(rows, source.name, options.header, expected)
+        self.names, self.has_header, self.notes = layout.names, bool(layout.header), layout.notes
+        self.sample = layout.sample(rows)
+        self._top_rows = rows[: layout.first_row]
+        self._arrow_can_split = self.separator.isascii() and self.separator != " "
+
+    def chunks(self, names: Sequence[str], numbers: dict[str, str | None]) -> Iterator[Chunk]:
+        layout = self._layout
+        positions = dict(zip(layout.names, layout.positions, strict=True))
+        point = "," if "," in numbers.values() else "."
+        types = [pa.string()] * layout.width
+        for name in names:
+            cells = self.sample[name]
+            if name in numbers and _are_plain_numbers(cells, numbers[name], point):
+                types[positions[name]] = pa.float64()
+            elif 2 * len(set(cells)) < len(cells):
+                types[positions[name]] = _LABELS
+
+        next_row = layout.first_row + 1
+        for parsed in map_in_order(partial(self._parse, types, point), self._body()):
+            rows = np.arange(next_row, next_row + len(parsed.skipped))
+            problems = {next_row + index: why for index, why in parsed.problems.items()}
+            next_row += len(rows)
+            columns = {name: parsed.columns[positions[name]] for name in names}
+            if parsed.skipped.any():
+                kept = pa.array(~parsed.skipped)
+                columns = {name: cells.filter(kept) for name, cells in columns.items()}
+                rows = rows[~parsed.skipped]
+            if len(rows):
+                yield Chunk(columns, rows, problems)
+
+    def _split(self, block: Block) -> Iterator[list[str]]:
+        return split_rows(block.data.decode(), self.separator, block.quoted)
+
+    def _body(self) -> Iterator[Block]:
+        """Yield the blocks, less what stands above and below the table."""
+        size = sources.BLOCK_BYTES * min(1 + self._layout.width // _COLUMNS_PER_BLOCK, 16)
+        to_skip = len(self._top_rows) + sum(cell.count("\n") for r in self._top_rows for cell in r)
+        for block in record_blocks(self.source, self.separator, size):
+            start = 0
+            for line_end in islice(re.finditer(rb"\r\n?|\n", block.data), to_skip):
+                start, to_skip = line_end.end(), to_skip - 1
+            block.data = block.data[start:]
+            if block.last:
+                block.data = self._without_footer(block)
+            if block.data:
+                yield block
+
+    def _without_footer(self, block: Block) -> bytes:
+        above, *lines = (b"\n" + unix_lines(block.data)).rstrip(b"\n").rsplit(b"\n", FOOTER_ROWS)
+        rows = [next(self._split(Block(line, block.quoted)), []) for line in lines]
+        n_footer = 0
+        if not (block.quoted and any(line.count(b'"') % 2 for line in lines[-10:])):
+            n_footer = count_footer(rows, self.notes)
+        return (b"\n".join([above, *lines[: len(lines) - n_footer]]) + b"\n")[1:]
+
+    def _parse(self, types: list[pa.DataType], point: str, block: Block) -> _Parsed:
+        padded_quotes = block.quoted and f'{self.separator} "'.encode() in block.data
+        if self._arrow_can_split and not padded_quotes:
+            as_text = [pa.string() if type == pa.float64() else type for type in types]
+            for attempt in (types, as_text):
+                try:
+                    columns = self._parse_with_arrow(block, attempt, point)
+                except pa.ArrowInvalid:
+                    continue
+                blank = _blank_rows(columns)
+                # Once typed, a row of NA looks blank too.
+                if (attempt == as_text or not blank.any()) and self._is_regular(columns):
+                    return _Parsed(columns, blank & (len(self.names) > 1))
+        return self._parse_uneven(block)
+
+    def _parse_with_arrow(
+        self, block: Block, types: list[pa.DataType], point: str
+    ) -> list[pa.Array]:
+        keys = list(map(str, range(len(types))))
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(block.data),
+            pyarrow.csv.ReadOptions(
+                column_names=keys, use_threads=False, block_size=len(block.data) + 1
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=self.separator,
+                quote_char='"' if block.quoted else False,
+                ignore_empty_lines=False,
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict(zip(keys, types, strict=True)),
+                null_values=list(MISSING),
+                decimal_point=point,
+                check_utf8=False,
+            ),
+        )
+        return [column.chunk(0) for column in table.combine_chunks().columns]
+
+    def _is_regular(self, columns: list[pa.Array]) -> bool:
+        """Whether no cell lies outside the named columns, and no row repeats the header."""
+        positions = self._layout.positions
+        outside = [columns[j] for j in set(range(len(columns))).difference(positions)]
+        if outside and not _blank_rows(outside).all():
+            return False
+        if not self._layout.header or any(column.type == pa.float64() for column in columns):
+            return True
+        last = columns[positions[-1]].cast(pa.string())
+        return not pc.any(pc.equal(last, self._layout.header[-1])).as_py()
+
+    def _parse_uneven(self, block: Block) -> _Parsed:
+        layout = self._layout
+        needed, named = layout.positions[-1] + 1, set(layout.positions)
+        rows, skipped, problems = [], [], {}
+        for index, row in enumerate(self._split(block)):
+            if len(self.names) == 1:
+                row, skip = row or [""], False
+            else:
+                comment = len(row) < needed and "".join(row).startswith("#")
+                skip = comment or not "".join(row).strip() or row == layout.header
+            skipped.append(skip)
+            if len(row) != needed or needed != len(named):
+                extra = any(cell.strip() for j, cell in enumerate(row) if j not in named)
+                if not skip and (extra or len(row) < needed):
+                    problems[index] = (
+                        f"the row has {len(row)} cell(s), which do not match the table's "
+                        f"{len(named)} column(s). Quote any cell that holds the separator"
+                    )
+                row = (row + [""] * needed)[:needed]
+            rows.append(row)
+        columns = [pa.array(cells, pa.string()) for cells in zip(*rows, strict=True)]
+        return _Parsed(columns, np.array(skipped), problems)
+
+
+def _are_plain_numbers(cells: list[str], mark: str | None, point: str) -> bool:
+    """Whether Arrow, told that the decimal mark is `point`, reads these cells as we would."""
+    if mark != point and (mark is not None or any(map(has_two_readings, cells))):
+        return False
+    plain = re.compile(PLAIN_NUMBER.replace(r"\.", re.escape(point)))
+    values = {cell.strip(" ") for cell in cells} - MISSING
+    return bool(values) and all(map(plain.fullmatch, values))
+
+
+def _blank_rows(columns: list[pa.Array]) -> np.ndarray:
+    blank = np.ones(len(columns[0]), bool)
+    for column in sorted(columns, key=lambda column: column.type != pa.float64()):
+        if column.type == pa.float64():
+            empty = column.is_null()
+        else:
+            empty = pc.equal(pc.utf8_trim_whitespace(column.cast(pa.string())), "")
+        blank &= empty.to_numpy(zero_copy_only=False)
+        if not blank.any():
+            break
+    return blank

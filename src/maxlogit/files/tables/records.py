@@ -1,0 +1,123 @@
+"""Cutting delimited text into blocks of whole records, whose quoted cells may span lines."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from maxlogit.files.source import MAX_LINE_BYTES, Source, unix_lines
+
+_SEPARATORS = "\t;,|，；"  # on a tie the first wins: commas are also decimal marks
+_SPELLED = {"tab": "\t", "\\t": "\t", "space": " "}
+_MAX_RECORD_BYTES = 32 * 2**20  # past this, an open quotation mark is a mistake
+
+
+@dataclass
+class Block:
+    data: bytes
+    quoted: bool  # whether quotation marks enclose cells, or are just text
+    last: bool = False
+
+
+def find_separator(head: str, given: str | None, suffix: str) -> str:
+    """Return the separator that splits the first rows most evenly."""
+    if given is not None:
+        given = _SPELLED.get(given, given)
+        if len(given) != 1 or given in '"\r\n\0':
+            raise ValueError(f"--separator must be one character, tab or space, not {given!r}.")
+        return given
+    if declared := re.match(r'"?sep=([^"\n])', head):  # Excel's convention
+        return declared[1]
+    sample = head[: head.find("\n", 2**16) + 1 or None]
+    scores = {mark: _evenness(sample, mark) for mark in _SEPARATORS if mark in sample}
+    best = max(scores, key=scores.__getitem__, default=",")
+    if scores.get(best, 0) > 0.5:
+        return best
+    if suffix not in (".csv", ".tsv") and _evenness(sample, " ") > 0.9:
+        return " "
+    # A single column, or rows so uneven that they will be reported.
+    first_line = head.lstrip().partition("\n")[0]
+    return best if best in first_line or scores.get(best, 0) > 0.3 else "\x1f"
+
+
+def _evenness(sample: str, separator: str) -> float:
+    """Return the share of rows with the usual number of cells, or 0 if that is one."""
+    rows = islice(split_rows(sample, separator, quoted=separator != "\t"), 200)
+    lengths = [len(row) for row in rows if row and not row[0].startswith("#")]
+    if max(lengths, default=0) < 2:
+        return 0
+    titles = next(index for index, length in enumerate(lengths) if length > 1)
+    if titles == 1 and len(set(lengths[1:])) > 1 and lengths.count(1) > 1:
+        return 0  # one name above sentences, some with commas
+    usual, times = Counter(lengths[titles:]).most_common(1)[0]
+    return (
+        (times - 0.1 * min(titles, times)) / (len(lengths) - titles) * (usual > 1) * (titles < 50)
+    )
+
+
+def split_rows(text: str, separator: str, quoted: bool) -> Iterator[list[str]]:
+    """Split records of any length. Slower than Arrow, which needs them all alike."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
+    if separator == " ":
+        text = re.sub(r"(?m)(?<! ) +$", "", text.replace("\t", " "))
+    return csv.reader(
+        io.StringIO(text, newline=None),
+        delimiter=separator,
+        skipinitialspace=True,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+    )
+
+
+def record_blocks(source: Source, separator: str, size: int) -> Iterator[Block]:
+    """Yield the file in blocks that each end with a record."""
+    records = _records_pattern(separator)
+    blocks = source.blocks(size)
+    rest, following, lines_before = b"", next(blocks, None), 0
+    while following is not None:
+        data, following = rest + following, next(blocks, None)
+        if following is not None and len(following) < size // 8:  # keep a footer with the table
+            rest = data
+            continue
+        rest, quoted = b"", b'"' in data
+        if quoted and (separator == "\t" or _has_open_line(data)):
+            data = unix_lines(data)
+            whole = records.match(data)
+            end = whole.end() if whole else 0
+            if end < len(data):
+                continues = following is not None and len(data) - end < _MAX_RECORD_BYTES
+                if continues and records.fullmatch(data[end:] + b'"\n'):
+                    data, rest = data[:end], data[end:]
+                elif separator == "\t":
+                    quoted = False  # tab-separated text often has no quoting at all
+                else:
+                    line = lines_before + data.count(b"\n", 0, end) + 1
+                    raise ValueError(
+                        f"{source.name}, line {line}: a quotation mark opens a cell and is not "
+                        'closed. Inside a quoted cell, write it twice ("").'
+                    )
+        if data:
+            lines_before += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+            yield Block(data, quoted, last=following is None)
+
+
+def _has_open_line(data: bytes) -> bool:
+    """Whether some line has an odd number of quotation marks."""
+    codes = np.frombuffer(data, np.uint8)
+    quotes, ends = np.flatnonzero(codes == ord('"')), np.flatnonzero(codes == ord("\n"))
+    return bool((np.searchsorted(quotes, ends) & 1).any())
+
+
+def _records_pattern(separator: str) -> re.Pattern[bytes]:
+    """Return a pattern for whole records in which each quoted cell is properly closed."""
+    mark = re.escape(separator.encode())
+    plain = rb"[^\n%s]*+" % mark if separator.isascii() else rb"(?:(?!%s).)*+" % mark
+    spaces = b"" if separator == " " else b" *+"
+    cell = rb'%s(?:"(?:[^"]++|"")*+"%s|(?!")%s)' % (spaces, spaces, plain)
+    if separator != "\t":  # such as: "Yes" she said
+        cell = rb'(?:%s|%s"[^"\n]*+"(?!")%s)' % (cell, spaces, plain)
+    return re.compile(rb'(?:[^"\n]*+\n|(?:%s%s)*+%s\n)*+' % (cell, mark, cell))

@@ -1,0 +1,107 @@
+"""Excel and OpenDocument workbooks, through Calamine."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Collection, Iterator, Sequence
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+from maxlogit.files.source import Source
+from maxlogit.files.tables.grid import SAMPLE_ROWS, Chunk, Grid, TableOptions, cell_array, cell_text
+from maxlogit.files.tables.layout import FOOTER_ROWS, count_footer, find_layout
+from maxlogit.files.tables.names import listing
+
+# A sheet is read whole, with room for every cell up to the farthest one.
+MAX_CELLS = 200_000_000
+MAX_UNPACKED_BYTES = 8 * 2**30
+
+
+class WorkbookGrid(Grid):
+    def __init__(self, source: Source, options: TableOptions, expected: Collection[str]) -> None:
+        super().__init__(source, options, expected)
+        with source.open() as file:
+            data = io.BytesIO(file.read())
+        try:
+            _check_size(data, source.name)
+            data.seek(0)
+            with CalamineWorkbook.from_filelike(data) as workbook:
+                rows = self._choose_sheet(workbook).to_python(skip_empty_area=False)
+        except (
+            CalamineError,
+            zipfile.BadZipFile,
+            zlib.error,
+            EOFError,
+            OSError,
+            RuntimeError,
+        ) as error:
+            raise ValueError(f"{source.name} cannot be read as a workbook: {error}") from None
+        top = _as_text(rows[:SAMPLE_ROWS])
+        self._layout = layout = find_layout(top, source.name, options.header, expected)
+        self.names, self.has_header = layout.names, bool(layout.header)
+        self.notes += layout.notes
+        self.sample = layout.sample(top)
+        body = rows[layout.first_row :]
+        self._body = body[: len(body) - count_footer(_as_text(body[-FOOTER_ROWS:]), self.notes)]
+
+    def _choose_sheet(self, workbook: CalamineWorkbook) -> Any:
+        """Return the sheet asked for, or else the visible one with the most cells."""
+        if self.options.sheet is not None:
+            if self.options.sheet not in workbook.sheet_names:
+                raise ValueError(
+                    f"{self.source.name} has no sheet {self.options.sheet!r}. Its sheets are "
+                    f"{listing(workbook.sheet_names)}."
+                )
+            return workbook.get_sheet_by_name(self.options.sheet)
+        names = [s.name for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        if not names:
+            raise ValueError(f"{self.source.name} has no visible sheet. Name one with --sheet.")
+        sheet = max(map(workbook.get_sheet_by_name, names), key=lambda s: s.height * s.width)
+        if len(names) > 1:
+            self.notes.append(
+                f"Read sheet {sheet.name!r}, the largest of {listing(names)} (--sheet picks one)."
+            )
+        return sheet
+
+    def chunks(self, names: Sequence[str], numbers: dict[str, str | None]) -> Iterator[Chunk]:
+        positions = dict(zip(self.names, self._layout.positions, strict=True))
+        kept = [i for i, row in enumerate(self._body) if any(str(cell).strip() for cell in row)]
+        columns = {
+            name: cell_array([_value(self._body[i][positions[name]]) for i in kept])
+            for name in names
+        }
+        if kept:
+            yield Chunk(columns, np.array(kept) + self._layout.first_row + 1)
+
+
+def _value(cell: Any) -> Any:
+    if isinstance(cell, timedelta):
+        return cell / timedelta(days=1)
+    return None if cell == "" else cell
+
+
+def _as_text(rows: list[list[Any]]) -> list[list[str]]:
+    return [[cell_text(_value(cell)) for cell in row] for row in rows]
+
+
+def _check_size(data: io.BytesIO, name: str) -> None:
+    if not zipfile.is_zipfile(data):
+        return
+    archive = zipfile.ZipFile(data)
+    too_large = sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES
+    for member in archive.namelist():
+        if member.startswith("xl/worksheets/") and member.endswith(".xml"):
+            with archive.open(member) as sheet:
+                corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', sheet.read(4096))
+            if corner:
+                width = sum(26**i * (code - 64) for i, code in enumerate(reversed(corner[1])))
+                too_large |= width * int(corner[2]) > MAX_CELLS
+    if too_large:
+        raise ValueError(
+            f"{name} is past the limit for a workbook ({MAX_CELLS:,} cells in a sheet, "
+            f"{MAX_UNPACKED_BYTES // 2**30} GiB unpacked). Save the table as CSV."
+        )
