@@ -1,0 +1,8 @@
+"""Names for the array types that every layer shares."""
+
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+RowIndex: TypeAlias = slice | Array

@@ -1,0 +1,60 @@
+"""A float32 or float64 array in either order, used where it lies."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+from scipy import sparse
+
+from maxlogit import kernels
+from maxlogit.arrays import Array, RowIndex
+from maxlogit.design.base import LARGE_STORED_VALUES, Design
+
+
+class Dense(Design):
+    def __init__(self, values: Array, compiled: bool | None = None) -> None:
+        self.values = values
+        self.shape = (values.shape[0], values.shape[1])
+        self.n_stored = values.size
+        self.compiled = values.size > LARGE_STORED_VALUES if compiled is None else compiled
+
+    def rows(self, index: RowIndex) -> Self:
+        if isinstance(index, slice) or not self.values.flags.c_contiguous:
+            return type(self)(self.values[index], self.compiled)
+        return type(self)(self.values.take(index, axis=0), self.compiled)
+
+    def columns(self, index: Array) -> Design:
+        if self.values.flags.c_contiguous:
+            return Dense(self.values.take(index, axis=1), self.compiled)
+        return Dense(self.values.T[index].T, self.compiled)
+
+    def add_scores(self, coef: Array, out: Array) -> None:
+        out += self.to_dense() @ coef
+
+    def add_totals(self, mass: Array, out: Array) -> None:
+        out += self.to_dense().T @ mass
+
+    def add_moments(self, mass: Array, origin: Array, out: Array) -> None:
+        shifted = self.values - origin
+        out[:, 0] += shifted.T @ mass
+        shifted *= shifted
+        out[:, 1] += shifted.T @ mass
+
+    def to_sparse(self) -> sparse.csr_array:
+        return sparse.csr_array(self.to_dense())
+
+    def to_dense(self) -> Array:
+        return self.values.astype(np.float64, copy=False)
+
+    def origin(self, row: int) -> Array:
+        return self.values[row].astype(np.float64)
+
+    def centred(self, centre: Array, scale: Array, dtype: DTypeLike = np.float64) -> Array:
+        if not (self.compiled and self.values.flags.c_contiguous):
+            return super().centred(centre, scale, dtype)
+        out = np.empty((self.shape[0], self.shape[1] + 1), dtype)
+        kernels.rows.centre_and_scale(self.values, centre, scale, out)
+        return out
+
+    def pass_cost(self, n_scores: int) -> float:
+        return self.n_stored * (0.3 if n_scores == 1 else 0.6 + 0.06 * n_scores)

@@ -1,0 +1,34 @@
+"""Products with a one-hot block stored as integer codes; a negative code is a row of zeros."""
+
+import numpy as np
+
+from maxlogit.arrays import Array
+from maxlogit.kernels.compiler import kernel
+
+
+@kernel
+def gather(codes: Array, coef: Array, out: Array) -> None:
+    if out.shape[1] == 1:
+        flat_coef, flat_out = coef.reshape(-1), out.reshape(-1)
+        for i in range(codes.size):
+            if codes[i] >= 0:
+                flat_out[i] += flat_coef[np.uintp(codes[i])]
+        return
+    for i in range(codes.size):
+        if codes[i] >= 0:
+            for k in range(out.shape[1]):
+                out[i, k] += coef[np.uintp(codes[i]), k]
+
+
+@kernel
+def scatter(codes: Array, mass: Array, out: Array) -> None:
+    if mass.shape[1] == 1:
+        flat_mass, flat_out = mass.reshape(-1), out.reshape(-1)
+        for i in range(codes.size):
+            if codes[i] >= 0:
+                flat_out[np.uintp(codes[i])] += flat_mass[i]
+        return
+    for i in range(codes.size):
+        if codes[i] >= 0:
+            for k in range(mass.shape[1]):
+                out[np.uintp(codes[i]), k] += mass[i, k]

@@ -1,0 +1,112 @@
+"""One sweep of dual coordinate ascent for the multinomial ridge on sparse rows."""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+
+from maxlogit.arrays import Array
+from maxlogit.kernels.compiler import intrinsic, kernel
+from maxlogit.kernels.elementary import exp_negative
+
+
+@intrinsic
+def _prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Ask for the cache line of a contiguous array's flat element `index`. It cannot fault."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        byte_pointer, word = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [byte_pointer, word, word, word])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [byte_pointer], kind)
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), byte_pointer)
+        builder.call(function, [address, word(0), word(3), word(1)])
+        return context.get_dummy_value()
+
+    return types.void(array, types.intp), build
+
+
+@kernel
+def row_norms(starts: Array, columns: Array, values: Array, variance: Array) -> Array:
+    norms = np.zeros(starts.size - 1)
+    for i in range(norms.size):
+        for entry in range(starts[i], starts[i + 1]):
+            norms[i] += np.float64(values[entry]) ** 2 * variance[columns[entry]]
+    return norms
+
+
+@kernel
+def sweep(
+    starts: Array,
+    columns: Array,
+    values: Array,
+    order: Array,
+    weight: Array,
+    offset: Array | None,
+    variance: Array,
+    stiffness: Array,
+    dual: Array,
+    coef: Array,
+    gaps: Array,
+    losses: Array,
+) -> None:
+    """Move each row's dual distribution toward its prediction, keeping `coef` in step.
+
+    Writes into `gaps` each row's share of the duality gap, and into `losses` the least that its
+    loss can be, both as they were before the move.
+    """
+    n_classes, last = coef.shape[1], coef.shape[0] - 1
+    work, damping = np.empty(n_classes), np.empty(n_classes)
+    for turn in range(order.size):
+        # Rows come in random order, so memory is asked for what the next few will need.
+        if turn + 8 < order.size:
+            _prefetch(starts, np.intp(order[turn + 8]))
+            ahead = np.intp(order[turn + 4])
+            for entry in range(np.intp(starts[ahead]), np.intp(starts[ahead + 1]) + 7, 8):
+                _prefetch(columns, entry)
+                _prefetch(values, entry)
+            for k in range(0, n_classes + 7, 8):
+                _prefetch(dual, ahead * n_classes + k)
+            _prefetch(weight, ahead)
+            _prefetch(stiffness, ahead)
+            ahead = np.intp(order[turn + 1])
+            for entry in range(starts[ahead], starts[ahead + 1]):
+                for k in range(0, min(n_classes + 7, 32), 8):
+                    _prefetch(coef, np.intp(columns[entry]) * n_classes + k)
+        i = order[turn]
+        for k in range(n_classes):
+            work[k] = coef[last, k] if offset is None else coef[last, k] + offset[i, k]
+        for entry in range(starts[i], starts[i + 1]):
+            column, value = columns[entry], values[entry]
+            for k in range(n_classes):
+                work[k] += value * coef[column, k]
+        top = work[0]
+        for k in range(n_classes):
+            top = work[k] if work[k] > top else top
+        total = 0.0
+        for k in range(n_classes):
+            work[k] = exp_negative(work[k] - top)
+            total += work[k]
+        # One Newton step on dual' = softmax(scores - stiffness * (dual' - dual)), class by class.
+        scale, gap, kept, offered = 1.0 / total, 0.0, 0.0, 0.0
+        for k in range(n_classes):
+            prob, old = work[k] * scale, dual[i, k]
+            middle = 0.5 * (prob + old) + 1e-200
+            shared = 1.0 / (middle * (1.0 + stiffness[i] * middle))
+            gap += (prob - old) ** 2 * shared * (1.0 + stiffness[i] * middle)
+            damping[k], work[k] = shared * middle, prob
+            kept += old * damping[k]
+            offered += prob * damping[k]
+        gaps[i], losses[i] = weight[i] * gap / 2, weight[i] * np.log(total)
+        balance = kept / offered
+        for k in range(n_classes):
+            move = (work[k] * balance - dual[i, k]) * damping[k]
+            dual[i, k] += move
+            work[k] = move * weight[i]
+            coef[last, k] -= variance[last] * work[k]
+        for entry in range(starts[i], starts[i + 1]):
+            column = columns[entry]
+            value = values[entry] * variance[column]
+            for k in range(n_classes):
+                coef[column, k] -= value * work[k]

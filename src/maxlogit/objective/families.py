@@ -1,0 +1,197 @@
+"""Losses as functions of the scores. A family holds the responses and weights, never X."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+from scipy import special
+
+from maxlogit import kernels
+from maxlogit.arrays import Array, RowIndex
+from maxlogit.design.base import Design, dense_gram_cost
+
+ZERO_SCORE = -1
+"""In `Family.contrasts`, the position of a score that is fixed at zero."""
+
+
+@dataclass(frozen=True)
+class Family(ABC):
+    """Responses and case weights. Scores, residuals and curvature states are all n x K."""
+
+    target: Array
+    weight: Array | None = None
+    n_scores: int = 1
+
+    independent_rows: ClassVar[bool] = True
+    """Whether each row is a case of its own, so that rows can be sampled."""
+
+    def rows(self, index: RowIndex) -> Self:
+        weight = None if self.weight is None else self.weight[index]
+        return replace(self, target=self.target[index], weight=weight)
+
+    def reweighted(self, factor: Array) -> Self:
+        return replace(self, weight=factor if self.weight is None else self.weight * factor)
+
+    def weighted(self, values: Array) -> Array:
+        return values if self.weight is None else values * self.weight[:, None]
+
+    def aligned(self, edges: Array) -> Array:
+        """Move the edges between blocks of rows so that no case is cut in two."""
+        return edges
+
+    @abstractmethod
+    def link(self, scores: Array, compiled: bool) -> tuple[float, Array]:
+        """Return the summed loss and its derivative by each score."""
+
+    @abstractmethod
+    def curvature(self, scores: Array, compiled: bool) -> Array:
+        """Return the state from which `curve`, `diagonal` and `hessian` work."""
+
+    @abstractmethod
+    def curve(self, state: Array, change: Array) -> Array:
+        """Multiply a change of the scores by the loss's second derivative."""
+
+    @abstractmethod
+    def diagonal(self, state: Array) -> Array:
+        """Return the loss's second derivative by each score alone."""
+
+    @abstractmethod
+    def hessian(self, design: Design, state: Array, centre: Array, dtype: DTypeLike) -> Array:
+        """Return the Hessian for the columns [X - centre, 1]."""
+
+    def hessian_cost(self, design: Design) -> float:
+        """Return the rough nanoseconds that `hessian` takes per row."""
+        return dense_gram_cost((design.shape[1] + 1) * self.n_scores)
+
+    @abstractmethod
+    def observed(self) -> Array:
+        """Return each outcome's observed share of its case, unweighted."""
+
+    @abstractmethod
+    def contrasts(self) -> tuple[Array, Array]:
+        """Return the flat positions of each observed outcome's score and of a rival's.
+
+        The loss falls as any of these differences grows. Cases of zero weight have none.
+        """
+
+    def _counted(self, flags: Array) -> Array:
+        return flags if self.weight is None else flags & (self.weight > 0)[:, None]
+
+
+class Binary(Family):
+    """loss = log(1 + exp(s)) - y s, where the target y is 0, 1 or a share between."""
+
+    def link(self, scores: Array, compiled: bool) -> tuple[float, Array]:
+        if compiled:
+            residual = np.empty_like(scores)
+            loss = kernels.binary.link(scores.ravel(), self.target, self.weight, residual.ravel())
+            return loss, residual
+        # Working from the less likely outcome keeps the digits of tiny losses and residuals.
+        size = np.abs(scores)
+        odds = np.exp(-size)
+        positive = scores > 0
+        missed = np.abs(np.subtract(positive, self.target[:, None], dtype=np.float64))
+        loss = self.weighted(missed * size + np.log1p(odds)).sum()
+        residual = (missed - odds / (1 + odds)) * (2.0 * positive - 1)
+        return float(loss), self.weighted(residual)
+
+    def curvature(self, scores: Array, compiled: bool) -> Array:
+        if compiled:
+            state = np.empty_like(scores)
+            kernels.binary.curvature(scores.ravel(), self.weight, state.ravel())
+            return state
+        odds = np.exp(-np.abs(scores))
+        return self.weighted(odds / (1 + odds) ** 2)
+
+    def curve(self, state: Array, change: Array) -> Array:
+        return state * change
+
+    def diagonal(self, state: Array) -> Array:
+        return state
+
+    def hessian(self, design: Design, state: Array, centre: Array, dtype: DTypeLike) -> Array:
+        return design.gram(state[:, 0], centre, dtype)
+
+    def hessian_cost(self, design: Design) -> float:
+        return design.gram_cost()
+
+    def observed(self) -> Array:
+        return self.target[:, None].astype(np.float64)
+
+    def contrasts(self) -> tuple[Array, Array]:
+        events = np.flatnonzero(self._counted(self.target[:, None] > 0))
+        others = np.flatnonzero(self._counted(self.target[:, None] < 1))
+        return (
+            np.concatenate([events, np.full(len(others), ZERO_SCORE)]),
+            np.concatenate([np.full(len(events), ZERO_SCORE), others]),
+        )
+
+
+class Multinomial(Family):
+    """loss = log sum_k exp(s_k) - s_y. The target holds class numbers, or n x K shares.
+
+    A score of minus infinity, given through the offset, rules a class out for that row.
+    """
+
+    def link(self, scores: Array, compiled: bool) -> tuple[float, Array]:
+        if self.target.ndim == 2:
+            log_prob = special.log_softmax(scores, axis=1)
+            loss = -self.weighted(self.target * np.where(self.target > 0, log_prob, 0.0)).sum()
+            return float(loss), self.weighted(np.exp(log_prob) - self.target)
+        if compiled:
+            residual = np.empty_like(scores)
+            return kernels.softmax.link(scores, self.target, self.weight, residual), residual
+        own = (np.arange(len(scores)), self.target)
+        shifted = scores - scores.max(axis=1, keepdims=True)
+        residual = np.exp(shifted)
+        own_odds = residual[own]
+        # Summing the rivals alone keeps their digits when the label's probability is near 1.
+        residual[own] = 0.0
+        rivals = residual @ np.ones(self.n_scores)
+        residual[own] = -rivals
+        residual /= (own_odds + rivals)[:, None]
+        losses = np.log1p(rivals + (own_odds - 1)) - shifted[own]
+        return float(self.weighted(losses[:, None]).sum()), self.weighted(residual)
+
+    def curvature(self, scores: Array, compiled: bool) -> Array:
+        if not compiled:
+            return special.softmax(scores, axis=1)
+        prob = np.empty_like(scores)
+        kernels.softmax.probabilities(scores, prob)
+        return prob
+
+    def curve(self, state: Array, change: Array) -> Array:
+        return self.weighted(state * (change - np.einsum("ik,ik->i", state, change)[:, None]))
+
+    def diagonal(self, state: Array) -> Array:
+        return self.weighted(state * (1 - state))
+
+    def hessian(self, design: Design, state: Array, centre: Array, dtype: DTypeLike) -> Array:
+        """Block (k, l) is Z' diag(p_k ([k = l] - p_l)) Z."""
+        n, n_classes = state.shape
+        scale = np.ones(n) if self.weight is None else np.sqrt(self.weight)
+        columns = np.ascontiguousarray(design.centred(centre, scale, dtype).T)
+        width = len(columns)
+        # Products of smaller probabilities would be denormal numbers, which are very slow.
+        prob = np.ascontiguousarray(
+            np.where(state > np.finfo(columns.dtype).tiny ** 0.4, state, 0).T
+        )
+        crossed = (prob.astype(dtype)[:, None] * columns).reshape(-1, n)
+        blocks = -(crossed @ crossed.T).reshape(n_classes, width, n_classes, width)
+        crossed = ((prob * (1 - prob)).astype(dtype)[:, None] * columns).reshape(-1, n)
+        each = np.arange(n_classes)
+        blocks[each, :, each, :] = (crossed @ columns.T).reshape(n_classes, width, width)
+        return blocks.reshape(n_classes * width, -1)
+
+    def observed(self) -> Array:
+        if self.target.ndim == 2:
+            return self.target
+        return (self.target[:, None] == np.arange(self.n_scores)).astype(np.float64)
+
+    def contrasts(self) -> tuple[Array, Array]:
+        better = np.repeat(np.flatnonzero(self._counted(self.observed() > 0)), self.n_scores)
+        classes = np.arange(len(better)) % self.n_scores
+        worse = better - better % self.n_scores + classes
+        return better[better != worse], worse[better != worse]

@@ -1,0 +1,285 @@
+"""The negative log-likelihood of rows in memory, summed over blocks that fit in cache."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from maxlogit import kernels
+from maxlogit.arrays import Array, RowIndex
+from maxlogit.design.base import LARGE_STORED_VALUES, Design
+from maxlogit.design.dense import Dense
+from maxlogit.kernels import pool
+from maxlogit.objective.families import Binary, Family
+
+# A block's values are read twice, and the second read should come from cache.
+_BLOCK_VALUES = 2**18
+_BLOCK_SCORES = 2**15
+# The fused kernel keeps its own small blocks; this only bounds the wait for Ctrl-C.
+_FUSED_BLOCK_VALUES = 2**24
+# Waking another thread costs about 0.1 ms.
+_THREAD_WORTH_NS = 2e5
+_LARGE_SCORES = 30_000
+
+
+class Likelihood:
+    """sum_i weight_i * loss(x_i . coef + intercept + offset_i, target_i), and its derivatives."""
+
+    def __init__(self, design: Design, family: Family, offset: Array | None = None) -> None:
+        self.design = design
+        self.family = family
+        self.offset = offset
+        self.n_rows = design.shape[0]
+        self.shape = (design.shape[1] + 1, family.n_scores)
+        design.compiled |= design.n_stored * family.n_scores > 8 * LARGE_STORED_VALUES
+        self.compiled = design.compiled or self.n_rows * family.n_scores > _LARGE_SCORES
+
+    def rows(self, index: RowIndex, factor: Array | None = None) -> "Likelihood":
+        """Return the likelihood of some rows, their weights multiplied by `factor`."""
+        family = self.family.rows(index)
+        return Likelihood(
+            self.design.rows(index),
+            family if factor is None else family.reweighted(factor),
+            None if self.offset is None else self.offset[index],
+        )
+
+    @cached_property
+    def pass_cost(self) -> float:
+        """The rough nanoseconds that `evaluate` takes."""
+        n_scores = self.shape[1]
+        link = self.n_rows * n_scores * (2.0 if self.compiled else 20.0)
+        return self.design.pass_cost(n_scores) + link + 5.0 * self.shape[0] * n_scores + 5e4
+
+    def spans(self, most_rows: float) -> list[slice]:
+        """Cut the rows into equal runs of at most about `most_rows`, the same for each thread."""
+        threads = max(1, min(pool.thread_count(), int(self.pass_cost / _THREAD_WORTH_NS)))
+        count = min(int(np.ceil(self.n_rows / most_rows / threads)) * threads, self.n_rows)
+        if count <= 1:
+            return [slice(0, self.n_rows)]
+        edges = self.family.aligned(np.arange(count + 1) * self.n_rows // count)
+        return [slice(start, stop) for start, stop in pairwise(edges.tolist())]
+
+    def _rows_holding(self, n_values: int) -> float:
+        return max(64.0, n_values * self.n_rows / max(self.design.n_stored, 1))
+
+    @cached_property
+    def blocks(self) -> list[tuple[slice, "Likelihood"]]:
+        most_rows = min(self._rows_holding(_BLOCK_VALUES), max(64, _BLOCK_SCORES // self.shape[1]))
+        spans = self.spans(most_rows)
+        # A slice even of all the rows, so that no likelihood refers to itself and outlives its use.
+        blocks = [(span, self.rows(span)) for span in spans]
+        for _, block in blocks:
+            block.compiled = self.compiled
+        return blocks
+
+    def add_up(
+        self, shape: tuple[int, ...], add: Callable[[slice, "Likelihood", Array], float | None]
+    ) -> tuple[float, Array]:
+        """Call `add(span, block, out)` on every block; sum what it returns and adds to `out`."""
+
+        def run(blocks: Iterator[tuple[slice, Likelihood]]) -> tuple[float, Array]:
+            out = np.zeros(shape)
+            with np.errstate(all="ignore"):  # Overflow shows in the result, and is handled there.
+                return sum(add(span, block, out) or 0.0 for span, block in blocks), out
+
+        return _summed(pool.fan_out(run, self.blocks))
+
+    def write_scores(self, coef: Array, out: Array, with_offset: bool = True) -> Array:
+        """Write this block's scores into `out`, and return it."""
+        out[:] = coef[-1]
+        if with_offset and self.offset is not None:
+            out += self.offset
+        self.design.add_scores(coef[:-1], out)
+        return out
+
+    def add_totals(self, mass: Array, out: Array) -> None:
+        """Add this block's [X 1]' mass to `out`."""
+        self.design.add_totals(mass, out[:-1])
+        out[-1] += column_sums(mass)
+
+    def scores(self, coef: Array, with_offset: bool = True) -> Array:
+        scores = np.empty((self.n_rows, coef.shape[1]))
+
+        def write(span: slice, block: Likelihood, _: Array) -> None:
+            block.write_scores(coef, scores[span], with_offset)
+
+        self.add_up((), write)
+        return scores
+
+    def totals(self, mass: Array) -> Array:
+        """Return [X 1]' mass, the adjoint of `scores`."""
+        shape = (self.shape[0], mass.shape[1])
+        return self.add_up(shape, lambda span, block, out: block.add_totals(mass[span], out))[1]
+
+    def evaluate(self, coef: Array) -> tuple[float, Array, Array]:
+        """Return the loss, its gradient and the scores, from one pass over the data."""
+        scores = np.empty((self.n_rows, self.shape[1]))
+        if self._fused_matrix is not None:
+            return *self._fused_pass(self._fused_matrix, coef, scores), scores
+
+        def add(span: slice, block: Likelihood, gradient: Array) -> float:
+            loss, residual = block.family.link(
+                block.write_scores(coef, scores[span]), self.compiled
+            )
+            block.add_totals(residual, gradient)
+            return loss
+
+        return *self.add_up(self.shape, add), scores
+
+    @cached_property
+    def _fused_matrix(self) -> Array | None:
+        design = self.design
+        if self.compiled and isinstance(design, Dense) and isinstance(self.family, Binary):
+            return design.values if design.values.flags.forc else None
+        return None
+
+    def _fused_pass(self, matrix: Array, coef: Array, scores: Array) -> tuple[float, Array]:
+        transposed = not matrix.flags.c_contiguous
+
+        def run(spans: Iterator[slice]) -> tuple[float, Array]:
+            loss, gradient = 0.0, np.zeros(self.shape)
+            for span in spans:
+                family = self.family.rows(span)
+                loss += kernels.binary.dense_pass(
+                    matrix.T if transposed else matrix,
+                    transposed,
+                    span.start,
+                    coef.ravel(),
+                    family.target,
+                    family.weight,
+                    None if self.offset is None else self.offset[span].ravel(),
+                    scores[span].ravel(),
+                    gradient.ravel(),
+                )
+            return loss, gradient
+
+        return _summed(pool.fan_out(run, self.spans(self._rows_holding(_FUSED_BLOCK_VALUES))))
+
+    def score_change(self, old: Array, new: Array) -> float:
+        """Return the largest change between two sets of scores, relative to 1 + |score|."""
+        if not self.compiled:
+            with np.errstate(invalid="ignore"):
+                return float(np.fmax.reduce(np.abs(new - old) / (1 + np.abs(new)), axis=None))
+        return max(
+            pool.map_items(
+                lambda span: kernels.rows.largest_change(old[span].ravel(), new[span].ravel()),
+                self.spans(np.inf if new.size < 2**17 else 2**22),
+            )
+        )
+
+    def curvature(self, scores: Array) -> "Curvature":
+        if self.pass_cost < 2 * _THREAD_WORTH_NS:
+            return Curvature(self, self.family.curvature(scores, self.compiled))
+        state = np.empty_like(scores)
+
+        def write(span: slice) -> None:
+            state[span] = self.family.rows(span).curvature(scores[span], self.compiled)
+
+        pool.map_items(write, self.spans(max(64, 4 * _BLOCK_SCORES // self.shape[1])))
+        return Curvature(self, state)
+
+
+class Curvature:
+    """A likelihood's second derivatives at one point."""
+
+    def __init__(self, likelihood: Likelihood, state: Array) -> None:
+        self.likelihood = likelihood
+        self.state = state
+
+    @cached_property
+    def diagonal(self) -> Array:
+        """The second derivative by each score alone."""
+        return self.likelihood.family.diagonal(self.state)
+
+    def product(self, step: Array) -> Array:
+        """Return the Hessian times `step`."""
+
+        def add(span: slice, block: Likelihood, out: Array) -> None:
+            change = block.write_scores(step, np.empty_like(self.state[span]), with_offset=False)
+            block.add_totals(block.family.curve(self.state[span], change), out)
+
+        return self.likelihood.add_up(step.shape, add)[1]
+
+    def moments(self) -> tuple[Array, Array, Array]:
+        """Return per class the total curvature, and the columns' means and sums of squares.
+
+        Means are weighted by curvature, and squares are taken about them.
+        """
+        likelihood, mass = self.likelihood, self.diagonal
+        origin = likelihood.design.origin(int(mass.argmax()) // mass.shape[1])
+        _, sums = likelihood.add_up(
+            (len(origin), 2, mass.shape[1]),
+            lambda span, block, out: block.design.add_moments(mass[span], origin, out),
+        )
+        total = np.maximum(column_sums(mass), np.finfo(float).tiny)
+        mean = sums[:, 0] / total
+        # What is left of a constant column is rounding error, and must not come out negative.
+        squares = np.maximum(sums[:, 1] - mean * sums[:, 0], 1e-15 * sums[:, 1])
+        return total, mean + origin[:, None], squares
+
+    def centre(self, sample: tuple[Array, Array] | None = None) -> Array:
+        """Return the columns' curvature-weighted means, roughly if from a `sample`."""
+        likelihood, mass = self.likelihood, self.diagonal
+        if sample is not None:
+            few = slice(None, None, max(1, len(sample[0]) // 256))
+            likelihood = likelihood.rows(sample[0][few])
+            mass = mass[sample[0][few]] * sample[1][few, None]
+        totals = likelihood.totals(mass if mass.shape[1] == 1 else mass.sum(1, keepdims=True))
+        return totals[:-1, 0] / max(totals[-1, 0], np.finfo(float).tiny)
+
+    def hessian(
+        self,
+        centre: Array,
+        sample: tuple[Array, Array] | None = None,
+        only_class: int | None = None,
+        dtype: DTypeLike = np.float64,
+    ) -> Array:
+        """Return the Hessian for the columns [X - centre, 1], or one class's own block of it.
+
+        `sample` gives rows and their weights to estimate it from.
+        """
+        design, family = self.likelihood.design, self.likelihood.family
+        one_block = only_class is not None or isinstance(family, Binary)
+        size = self.likelihood.shape[0] * (1 if one_block else family.n_scores)
+        row_cost = design.gram_cost() if one_block else family.hessian_cost(design)
+        # Enough rows to outweigh adding up the matrices, few enough to stay in cache.
+        most_rows = max(256, int(max(6 * size**2, 1e6) / row_cost))
+
+        def term(part: slice) -> Array:
+            index, factor = (part, None) if sample is None else (sample[0][part], sample[1][part])
+            if one_block:
+                weight = self.diagonal[index, only_class or 0]
+                weight = np.ascontiguousarray(weight) if factor is None else weight * factor
+                return design.rows(index).gram(weight, centre, dtype)
+            block = self.likelihood.rows(index, factor)
+            return block.family.hessian(block.design, self.state[index], centre, dtype)
+
+        def run(parts: Iterator[slice]) -> tuple[float, Array]:
+            total = np.zeros((size, size))
+            with np.errstate(all="ignore"):
+                for part in parts:
+                    total += term(part)
+            return 0.0, total
+
+        if sample is None:
+            return _summed(pool.fan_out(run, self.likelihood.spans(most_rows)))[1]
+        n_rows, threads = len(sample[0]), pool.thread_count()
+        count = -(-n_rows // (most_rows * threads)) * threads if n_rows * row_cost > 4e5 else 1
+        edges = np.unique(np.arange(count + 1) * n_rows // count).tolist()
+        return _summed(pool.fan_out(run, [slice(*edge) for edge in pairwise(edges)]))[1]
+
+
+def column_sums(values: Array) -> Array:
+    """Return `values.sum(axis=0)`, which NumPy itself is slow at for a few long columns."""
+    return values.sum(axis=0) if values.shape[1] == 1 else np.ones(len(values)) @ values
+
+
+def _summed(parts: list[tuple[float, Array]]) -> tuple[float, Array]:
+    number, array = parts[0]
+    for more, other in parts[1:]:
+        number += more
+        with np.errstate(invalid="ignore"):
+            array += other
+    return number, array
