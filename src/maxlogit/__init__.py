@@ -10,6 +10,10 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "LogisticRegression": "maxlogit.models.logistic",
+    "load": "maxlogit.files.model",
+    "DependentColumnsWarning": "maxlogit.errors",
+    "SeparationWarning": "maxlogit.errors",
+    "UnseenLevelWarning": "maxlogit.errors",
 }
 
 __all__ = list(_HOMES)

@@ -1,0 +1,33 @@
+"""Opening a saved model of any kind."""
+
+import os
+from importlib import import_module
+from typing import Any
+
+from maxlogit.models.base import Model
+from maxlogit.store.archive import read_archive
+
+# The only classes that a file can name. Each loads on demand.
+KINDS = {
+    "logistic": ("maxlogit.models.logistic", "LogisticRegression"),
+}
+
+
+def load(path: str | os.PathLike[str], features: Any = None) -> Any:
+    """Open a model written by its `save` method. No code from the file is ever run.
+
+    A model fitted with your own feature function needs that function again, as `features`.
+    """
+    kind, state = read_archive(path)
+    if kind not in KINDS:
+        raise ValueError(f"{path} holds a {kind!r} model, which only a newer maxlogit can open.")
+    module, name = KINDS[kind]
+    return rebuild(getattr(import_module(module), name), state, path).with_features(features)
+
+
+def rebuild(model_class: type[Model], state: dict[str, Any], path: object) -> Any:
+    """Build a model from a file's state, turning any fault in it into one clear error."""
+    try:
+        return model_class.from_state(state)
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        raise ValueError(f"{path} is damaged or was edited: {error}") from error

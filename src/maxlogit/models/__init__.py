@@ -1,0 +1,1 @@
+"""The estimators, and what turns users' data into the engine's."""

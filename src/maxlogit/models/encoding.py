@@ -1,0 +1,278 @@
+"""How a model's input columns become its coefficients: levels, missing values and names."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from maxlogit.arrays import Array
+from maxlogit.design.base import Design
+from maxlogit.design.dense import Dense
+from maxlogit.design.table import Codes, Table
+from maxlogit.errors import UnseenLevelWarning, listing, warn
+from maxlogit.models.frames import Frame, as_frame, recode
+from maxlogit.models.matrices import matrix_design, missing_value_error
+
+
+@dataclass(frozen=True)
+class Column:
+    """One input column. Its coefficients are: the number or each level, then the missing flag."""
+
+    name: str
+    levels: list[Any] | None = None
+    """The levels that have a coefficient; None for a number."""
+    base: Any = None
+    """The level that has none, if one was dropped."""
+    strict: bool = False
+    """Whether an unseen level is an error. Otherwise it contributes zero."""
+    fill: float | None = None
+    """What stands in for a missing number, if the model allows missing values."""
+    flagged: bool = False
+    """Whether missing values have a coefficient, which they do if training met any."""
+
+    @property
+    def width(self) -> int:
+        return (1 if self.levels is None else len(self.levels)) + self.flagged
+
+    def coefficient_names(self) -> list[str]:
+        names = [self.name] if self.levels is None else [f"{self.name}[{v}]" for v in self.levels]
+        return [*names, f"{self.name}[missing]"] if self.flagged else names
+
+    @cached_property
+    def level_codes(self) -> dict[Any, int]:
+        codes = {level: code for code, level in enumerate(self.levels or [])}
+        return codes if self.base is None else {**codes, self.base: -1}
+
+
+@dataclass(frozen=True)
+class Encoding:
+    n_inputs: int
+    columns: list[Column] | None = None
+    """None for a plain matrix, whose columns are its coefficients."""
+    named: bool = False
+    """Whether the names came from a data frame, so that new frames are matched by name."""
+    allows_missing: bool = False
+
+    def input_names(self) -> list[str]:
+        if self.columns is None:
+            return [f"x{j}" for j in range(self.n_inputs)]
+        return [column.name for column in self.columns]
+
+    def coefficient_names(self) -> list[str]:
+        if self.columns is None:
+            return self.input_names()
+        return [name for column in self.columns for name in column.coefficient_names()]
+
+    @cached_property
+    def widths(self) -> Array:
+        """How many coefficients each input column has."""
+        if self.columns is None:
+            return np.ones(self.n_inputs, np.intp)
+        return np.array([column.width for column in self.columns])
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether the inputs are used just as they come."""
+        columns = self.columns or []
+        return not self.allows_missing and all(column.levels is None for column in columns)
+
+    def transform(self, X: Any, owner: str = "the model") -> Design:
+        """Encode new data as the training data was."""
+        frame = as_frame(X)
+        if frame is None and self.is_plain:
+            design = matrix_design(X)
+            self._check_width(design.shape[1], owner)
+            return design
+        frame = frame or _frame_of_matrix(X)
+        if self.named and as_frame(X) is not None:
+            names, present = self.input_names(), set(frame.names)
+            if absent := [name for name in names if name not in present]:
+                raise ValueError(
+                    f"The data lacks columns that the model needs: "
+                    f"{listing(map(repr, absent), len(absent))}. Columns are matched by name."
+                )
+        else:
+            names = frame.names
+            self._check_width(len(names), owner)
+        if self.columns is None:
+            return Dense(frame.numbers(names))
+        return _assemble(
+            list(zip(self.columns, names, strict=True)),
+            frame,
+            lambda column, name: self._codes(column, *frame.codes(name)),
+        )
+
+    def _check_width(self, width: int, owner: str) -> None:
+        if width != self.n_inputs:
+            raise ValueError(
+                f"X has {width} features, but {owner} is expecting {self.n_inputs} features "
+                "as input."
+            )
+
+    def _codes(self, column: Column, codes: Array, levels: list[Any]) -> Array:
+        unseen = -2
+        known = np.array([column.level_codes.get(_plain(level), unseen) for level in levels])
+        if not self.allows_missing:
+            _refuse_missing(column.name, codes < 0)
+        if (known == unseen).any():
+            rows = np.flatnonzero(np.append(known == unseen, False)[codes])
+            if len(rows):
+                _report_unseen(column, [levels[code] for code in np.unique(codes[rows])], rows)
+        return recode(codes, np.maximum(known, -1), column.width - 1 if column.flagged else -1)
+
+    def to_state(self) -> dict[str, Any]:
+        state = _fields_of(self)
+        return (
+            state if self.columns is None else state | {"columns": [*map(_fields_of, self.columns)]}
+        )
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "Encoding":
+        columns = state["columns"] and [Column(**column) for column in state["columns"]]
+        return cls(**{**state, "columns": columns})
+
+
+def learn_encoding(
+    X: Any,
+    weight_of: Callable[[int], Array | None],
+    unpenalised: Callable[[Encoding], Array],
+    intercept: bool,
+    allows_missing: bool,
+) -> tuple[Encoding, Design]:
+    """Learn an encoding from the rows of positive weight, and apply it.
+
+    `weight_of` takes the number of rows; `unpenalised` marks input columns, given their names.
+    """
+    frame = as_frame(X)
+    named = frame is not None
+    if frame is None and not allows_missing:
+        design = matrix_design(X)
+        weight_of(design.shape[0])
+        return Encoding(design.shape[1]), design
+    frame = frame or _frame_of_matrix(X)
+    if not (frame.n_rows and frame.names):
+        raise ValueError(
+            f"X has {frame.n_rows} rows and {len(frame.names)} columns; it needs both."
+        )
+    weight = weight_of(frame.n_rows)
+    counted = slice(None) if weight is None or weight.all() else weight > 0
+    free = unpenalised(Encoding(len(frame.names), [Column(name) for name in frame.names]))
+    columns, all_codes = [], {}
+    for name, is_free in zip(frame.names, free.tolist(), strict=True):
+        if frame.is_categorical(name):
+            column, all_codes[name] = _learn_levels(
+                name, *frame.codes(name), counted, is_free, is_free and intercept, allows_missing
+            )
+            # Without an intercept, the first unpenalised factor's levels take its place.
+            intercept |= is_free
+        elif allows_missing:
+            column = _learn_fill(name, frame.numbers([name])[:, 0], weight)
+        else:
+            column = Column(name)
+        columns.append(column)
+    design = _assemble([(c, c.name) for c in columns], frame, lambda _, name: all_codes[name])
+    return Encoding(len(columns), columns, named, allows_missing), design
+
+
+def _learn_levels(
+    name: str,
+    codes: Array,
+    levels: list[Any],
+    counted: Array | slice,
+    strict: bool,
+    drop_first: bool,
+    allows_missing: bool,
+) -> tuple[Column, Array]:
+    seen = np.zeros(len(levels) + 1, bool)
+    seen[codes[counted]] = True
+    if seen[-1] and not allows_missing:
+        counts = np.zeros(len(codes), bool)
+        counts[counted] = True
+        _refuse_missing(name, (codes < 0) & counts)
+    kept = np.flatnonzero(seen[:-1])
+    base = _plain(levels[kept[0]]) if drop_first and len(kept) else None
+    kept = kept[base is not None :]
+    new_codes = np.full(len(levels), -1)
+    new_codes[kept] = np.arange(len(kept))
+    column = Column(
+        name, [_plain(levels[i]) for i in kept.tolist()], base, strict, None, bool(seen[-1])
+    )
+    return column, recode(codes, new_codes, len(kept) if column.flagged else -1)
+
+
+def _learn_fill(name: str, values: Array, weight: Array | None) -> Column:
+    weight = np.ones(len(values)) if weight is None else weight
+    known = np.isfinite(values)
+    fill = weight[known] @ values[known] / weight[known].sum() if weight[known].any() else 0.0
+    return Column(name, fill=float(fill), flagged=bool(weight[np.isnan(values)].any()))
+
+
+def _assemble(
+    sources: Sequence[tuple[Column, str]], frame: Frame, codes_of: Callable[[Column, str], Array]
+) -> Design:
+    parts: list[Design] = []
+    for numeric, group in groupby(sources, lambda source: source[0].levels is None):
+        if numeric:
+            columns, names = zip(*group, strict=True)
+            parts.append(Dense(_imputed(columns, frame.numbers(names))))
+        else:
+            parts += [Codes(codes_of(column, name), column.width) for column, name in group]
+    return parts[0] if len(parts) == 1 and isinstance(parts[0], Dense) else Table(parts)
+
+
+def _imputed(columns: Sequence[Column], values: Array) -> Array:
+    if columns[0].fill is None:
+        return values
+    missing = np.isnan(values)
+    if not (missing.any() or any(column.flagged for column in columns)):
+        return values
+    rows = []
+    for j, column in enumerate(columns):
+        rows.append(np.where(missing[:, j], np.float64(column.fill), values[:, j]))
+        rows += [missing[:, j]] * column.flagged
+    return np.array(rows).T
+
+
+def _frame_of_matrix(X: Any) -> Frame:
+    import pandas as pd
+
+    if hasattr(X, "tocsr"):
+        raise ValueError(
+            "A sparse matrix cannot be used with missing='indicator' or categorical columns. "
+            "Pass a dense array or a data frame."
+        )
+    mixed = np.ndim(X) == 2 and np.asarray(X).dtype.kind in "OUS"
+    values = np.asarray(X, object) if mixed else matrix_design(X).to_dense()
+    frame = as_frame(pd.DataFrame(values, copy=False).add_prefix("x"))
+    assert frame is not None
+    return frame
+
+
+def _fields_of(record: Column | Encoding) -> dict[str, Any]:
+    return {field.name: getattr(record, field.name) for field in fields(record)}
+
+
+def _plain(level: Any) -> Any:
+    """Return a level as a value that a model file can hold."""
+    return level if isinstance(level, str | int | float) else str(level)
+
+
+def _refuse_missing(name: str, missing: Array) -> None:
+    if missing.any():
+        raise missing_value_error(f"in column {name!r}, row {missing.argmax()}")
+
+
+def _report_unseen(column: Column, levels: list[Any], rows: Array) -> None:
+    found = (
+        f"Column {column.name!r} has levels unseen in training, first in row {rows[0]}: "
+        f"{listing(map(repr, levels), len(levels))}."
+    )
+    if column.strict:
+        raise ValueError(
+            f"{found} An unpenalised model has no weight for them. "
+            "Drop or recode those rows, or fit with a finite C."
+        )
+    warn(f"{found} They contribute zero.", UnseenLevelWarning)

@@ -1,0 +1,145 @@
+"""A fitted linear classifier over table columns. It does not import scikit-learn."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from maxlogit.arrays import Array
+from maxlogit.models import scoring
+from maxlogit.models.base import Model, require_fitted
+from maxlogit.models.encoding import Encoding
+from maxlogit.models.matrices import refuse_non_finite
+from maxlogit.models.targets import read_offset, read_shares
+
+_FEW_VALUES = 20_000
+
+
+class LinearClassifier(Model):
+    kind = "logistic"
+
+    coef_: Array
+    """One row for a binary model, else one per class."""
+    intercept_: Array
+    classes_: Array
+    encoding_: Encoding
+    threshold_: float | None
+    """The probability that the event must exceed; None means one half."""
+    uses_offset_: bool
+    converged_: bool
+    n_iter_: Array
+    history_: dict[str, Array]
+
+    @property
+    def n_features_in_(self) -> int:
+        return self.encoding_.n_inputs
+
+    @property
+    def feature_names_in_(self) -> Array:
+        if not self.encoding_.named:
+            raise AttributeError("The model was fitted on data without column names.")
+        return np.array(self.encoding_.input_names(), object)
+
+    @property
+    def coef_names_(self) -> Array:
+        """A name for each column of `coef_`, such as `age` or `region[north]`."""
+        return np.array(self.encoding_.coefficient_names(), object)
+
+    def decision_function(self, X: Any, offset: Any = None) -> Array:
+        """Return the event's log-odds for two classes, else a score per class."""
+        scores = self._map_scores(X, offset, np.asarray)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict_proba(self, X: Any, offset: Any = None) -> Array:
+        return self._map_scores(X, offset, scoring.probabilities)
+
+    def predict_log_proba(self, X: Any, offset: Any = None) -> Array:
+        return self._map_scores(X, offset, scoring.log_probabilities)
+
+    def predict(self, X: Any, offset: Any = None) -> Array:
+        require_fitted(self)
+        decide = partial(scoring.decisions, threshold=self.threshold_)
+        return self.classes_.take(self._map_scores(X, offset, decide))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
+        """Return the accuracy; for soft labels, the mean share that they give the decision."""
+        from sklearn.metrics import accuracy_score
+
+        predicted = self.predict(X, offset)
+        if not getattr(self, "soft_labels", False):
+            return float(accuracy_score(y, predicted, sample_weight=sample_weight))
+        classes, shares = read_shares(y)
+        agreement = shares[np.arange(len(shares)), np.searchsorted(classes, predicted)]
+        return float(np.average(agreement, weights=sample_weight))
+
+    def explain(self, X: Any, offset: Any = None) -> Any:
+        """Return each row's contribution per input column; with `intercept` they sum to its score.
+
+        The result is a pandas frame, whose columns are (class, column) pairs when multinomial.
+        For sparse X it is a sparse array with the intercept last, or a dict of them by class.
+        """
+        from maxlogit.models.contributions import contributions
+
+        self.decision_function(X, offset)
+        design = self.encoding_.transform(X, type(self).__name__)
+        offset = read_offset(offset, design.shape[0], len(self.coef_))
+        return contributions(self, design, offset, getattr(X, "index", None))
+
+    def _map_scores(self, X: Any, offset: Any, finish: Callable[[Array], Array]) -> Array:
+        require_fitted(self)
+        coef, encoding = self.coef_, self.encoding_
+        if self.uses_offset_ and offset is None:
+            raise ValueError("The model was fitted with an offset. Pass offset= to predict too.")
+        # Serving one row at a time is common, and should not pay for the general route.
+        if (
+            type(X) is np.ndarray
+            and offset is None
+            and X.dtype.kind == "f"
+            and X.shape[1:] == coef.shape[1:]
+            and 0 < X.size < _FEW_VALUES
+            and encoding.is_plain
+            and math.isfinite(np.vdot(X, X))
+        ):
+            return finish(X @ coef.T + self.intercept_)
+        design = encoding.transform(X, type(self).__name__)
+        offset = read_offset(offset, design.shape[0], len(coef))
+        n_jobs = getattr(self, "n_jobs", None)
+        result = scoring.map_scores(design, coef.T, self.intercept_, offset, finish, n_jobs)
+        if result is None:
+            refuse_non_finite(design, encoding.coefficient_names)
+            raise ValueError("The scores overflow. Check X and the coefficients for huge values.")
+        return result
+
+    def to_state(self) -> dict[str, Any]:
+        require_fitted(self)
+        return {
+            "classes": self.classes_,
+            "coef": self.coef_,
+            "intercept": self.intercept_,
+            "encoding": self.encoding_.to_state(),
+            "threshold": self.threshold_,
+            "uses_offset": self.uses_offset_,
+            "converged": self.converged_,
+            "n_iter": int(self.n_iter_.max()),
+            "history": self.history_,
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        model = cls()
+        model.classes_ = np.asarray(state["classes"])
+        model.coef_ = np.asarray(state["coef"], np.float64, order="F")
+        model.intercept_ = np.asarray(state["intercept"], np.float64)
+        model.encoding_ = encoding = Encoding.from_state(state["encoding"])
+        model.threshold_ = None if state["threshold"] is None else float(state["threshold"])
+        model.uses_offset_ = bool(state["uses_offset"])
+        model.converged_ = bool(state["converged"])
+        model.n_iter_ = np.array([state["n_iter"]])
+        model.history_ = dict(state["history"])
+        n_scores = 1 if len(model.classes_) == 2 else len(model.classes_)
+        width = encoding.n_inputs if encoding.columns is None else encoding.widths.sum()
+        if model.coef_.shape != (n_scores, width) or model.intercept_.shape != (n_scores,):
+            raise ValueError("its weights do not match its columns and classes")
+        return model

@@ -1,0 +1,223 @@
+"""Labels, weights and offsets, checked and put in the engine's form."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from maxlogit.arrays import Array
+from maxlogit.errors import listing, warn
+from maxlogit.objective.families import Binary, Family, Multinomial
+from maxlogit.solvers.starts import class_totals
+
+MOST_CLASSES = 20_000
+MOST_CELLS = 2**30
+"""The most coefficients, and the most rows times classes: 8 GB for one copy of either."""
+
+
+def read_weights(values: Any, n_rows: int, name: str = "sample_weight") -> Array | None:
+    if values is None:
+        return None
+    weight = np.asarray(values, np.float64)
+    weight = np.full(n_rows, weight) if weight.ndim == 0 else np.ascontiguousarray(weight)
+    if weight.shape != (n_rows,):
+        raise ValueError(
+            f"{name} has shape {weight.shape}, but needs one number per row: {n_rows}."
+        )
+    if not (weight.min() >= 0 and weight.max() < np.inf):
+        row = int(np.argmin((weight >= 0) & (weight < np.inf)))
+        fault = "negative" if weight[row] < 0 else "NaN or infinity"
+        raise ValueError(
+            f"{name} is {fault} in row {row} ({weight[row]:g}). Weights must be 0 or more."
+        )
+    if not weight.any():
+        raise ValueError(f"Every {name} is zero. Give at least one row a positive weight.")
+    return weight
+
+
+def read_offset(values: Any, n_rows: int, n_scores: int) -> Array | None:
+    if values is None:
+        return None
+    offset = np.asarray(values, np.float64)
+    if n_scores == 1 and offset.ndim < 2:
+        offset = np.full((n_rows, 1), offset) if offset.ndim == 0 else offset[:, None]
+    if offset.shape != (n_rows, n_scores):
+        wanted = f"({n_rows},)" if n_scores == 1 else f"({n_rows}, {n_scores}): a column per class"
+        raise ValueError(f"offset has shape {np.shape(values)}, but needs {wanted}.")
+    if not np.isfinite(offset).all():
+        row = np.argmin(np.isfinite(offset).all(axis=1))
+        raise ValueError(f"offset is NaN or infinity in row {row}. Give each row a finite offset.")
+    return np.ascontiguousarray(offset)
+
+
+def read_labels(y: Any, weight: Array | None = None) -> tuple[Array, Array]:
+    """Return the sorted classes among rows of positive weight, and each row's class number."""
+    classes, codes = _factorise(y)
+    if weight is not None:
+        _check_length(len(codes), len(weight))
+        if not weight.all():
+            present = np.bincount(codes, weight, len(classes)) > 0
+            renumbered = np.maximum(np.cumsum(present) - 1, 0).astype(codes.dtype)
+            classes, codes = classes[present], renumbered[codes]
+    if len(classes) < 2:
+        raise ValueError(
+            f"y has only one class, {classes.tolist()}, among rows of positive weight. "
+            "A classifier needs rows of at least two classes."
+        )
+    if len(classes) > MOST_CLASSES:
+        raise ValueError(
+            f"y has {len(classes):,} classes, and the limit is {MOST_CLASSES:,}. "
+            "Check that it is a label, not an identifier or an amount."
+        )
+    return classes, codes
+
+
+def _factorise(y: Any) -> tuple[Array, Array]:
+    if getattr(getattr(y, "dtype", None), "kind", "") == "O" and hasattr(y, "factorize"):
+        codes, values = y.factorize()  # pandas' text and categories, without a copy as objects.
+        return _sort_classes(np.asarray(values), codes)
+    labels = np.asarray(y)
+    if labels.ndim == 2 and labels.shape[1] == 1:
+        from sklearn.exceptions import DataConversionWarning
+
+        message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel()."
+        warn(message, DataConversionWarning)
+        labels = labels[:, 0]
+    if labels.ndim != 1 or not len(labels):
+        raise ValueError(f"y should be a 1d array of labels, but has shape {labels.shape}.")
+    if labels.dtype.kind == "O":
+        from pandas import factorize
+
+        codes, values = factorize(labels)
+        return _sort_classes(values, codes)
+    if labels.dtype.kind == "c":
+        raise ValueError("Complex data not supported: y must hold labels.")
+    if labels.dtype.kind in "biuf":
+        low, high = labels.min(), labels.max()
+        is_high = labels == high
+        if labels.dtype.kind == "f":
+            _check_whole(labels)
+        if int(high) - int(low) == 1 or np.count_nonzero(is_high | (labels == low)) == len(labels):
+            return np.unique([low, high]), is_high.view(np.uint8)
+    # Sorting a few labels and looking up the rest is far quicker than sorting them all.
+    classes = np.unique(labels[:: len(labels) // 2000 + 1])
+    codes = np.searchsorted(classes, labels)
+    unmatched = classes.take(codes, mode="clip") != labels
+    if unmatched.any():
+        classes = np.union1d(classes, labels[unmatched])
+        codes = np.searchsorted(classes, labels)
+    return classes, codes
+
+
+def _sort_classes(values: Array, codes: Array) -> tuple[Array, Array]:
+    if (codes < 0).any():
+        raise ValueError(
+            f"Input y contains NaN (a missing label) in row {codes.argmin()}. Drop it."
+        )
+    items = values.tolist()
+    if not all(isinstance(item, str) for item in items):
+        values = np.array(items)
+        if values.dtype.kind not in "biuf" or values.ndim != 1:
+            raise ValueError(
+                f"Unknown label type: y mixes {listing(map(repr, items), len(items), 5)}. "
+                "Make the labels all numbers or all text."
+            )
+        _check_whole(values[codes])
+    order = np.argsort(values)
+    return values[order], np.argsort(order)[codes]
+
+
+def _check_whole(labels: Array) -> None:
+    if not np.isfinite(labels).all():
+        row = np.argmin(np.isfinite(labels))
+        raise ValueError(f"Input y contains NaN or infinity in row {row}. Drop that row.")
+    if labels.dtype.kind == "f" and (fractional := labels != np.rint(labels)).any():
+        raise ValueError(
+            f"Unknown label type: continuous. y is {labels[fractional.argmax()]:g} in row "
+            f"{fractional.argmax()}. Give class labels, or probabilities with soft_labels=True."
+        )
+
+
+def _check_length(n_labels: int, n_rows: int) -> None:
+    if n_labels != n_rows:
+        raise ValueError(
+            f"Found input variables with inconsistent numbers of samples: X has {n_rows} rows "
+            f"and y has {n_labels}."
+        )
+
+
+def read_shares(y: Any) -> tuple[Array, Array]:
+    shares = np.asarray(y, np.float64)
+    if shares.ndim == 1:
+        shares = np.column_stack([1 - shares, shares])
+    if shares.ndim != 2 or shares.shape[1] < 2:
+        raise ValueError("With soft_labels=True, y is a probability per row or a column per class.")
+    valid = (shares >= 0).all(axis=1) & (np.abs(shares.sum(axis=1) - 1) < 1e-5)
+    if not valid.all():
+        raise ValueError(
+            f"y is {np.asarray(y)[valid.argmin()]} in row {valid.argmin()}. "
+            "Soft labels lie between 0 and 1, and sum to 1 over the classes."
+        )
+    classes = np.array(list(getattr(y, "columns", range(shares.shape[1]))))
+    order = np.argsort(classes)
+    return classes[order], np.ascontiguousarray(shares[:, order] / shares.sum(1, keepdims=True))
+
+
+def read_family(
+    y: Any, n_rows: int, weight: Array | None, soft: bool = False
+) -> tuple[Array, Family]:
+    """Return the classes and the loss: binary for two classes, else multinomial."""
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    classes, target = read_shares(y) if soft else read_labels(y, weight)
+    _check_length(len(target), n_rows)
+    family: Family
+    if len(classes) > 2:
+        family = Multinomial(
+            target if soft else target.astype(np.intp, copy=False), weight, len(classes)
+        )
+    else:
+        family = Binary(
+            target[:, 1].copy() if soft else target.astype(np.uint8, copy=False), weight
+        )
+    if soft and not (totals := class_totals(family)).all():
+        raise ValueError(f"y gives class {classes[totals.argmin()]} no probability in any row.")
+    return classes, family
+
+
+def class_factors(class_weight: Any, classes: Array, family: Family) -> Array:
+    """Return each class's weight. Balanced ones come from weighted totals, as in scikit-learn."""
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        totals = class_totals(family)
+        return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf)
+    if not isinstance(class_weight, Mapping):
+        raise ValueError(f"class_weight is {class_weight!r}; use None, 'balanced' or a dict.")
+    labels = classes.tolist()
+    strays = [label for label in class_weight if label not in labels]
+    if strays and any(label not in class_weight for label in labels):
+        raise ValueError(f"class_weight names {strays}, but the classes are {labels}.")
+    factors = np.array([class_weight.get(label, 1.0) for label in labels], np.float64)
+    if not ((factors >= 0) & (factors < np.inf)).all():
+        raise ValueError(f"class_weight is {class_weight}; none may be negative or infinite.")
+    return factors
+
+
+def with_class_factors(family: Family, factors: Array) -> Family:
+    """Weigh each class's part of the loss."""
+    target = family.target
+    if target.dtype.kind != "f":
+        return family.reweighted(factors[target])
+    shares = (np.column_stack([1 - target, target]) if target.ndim == 1 else target) * factors
+    total = shares.sum(axis=1)
+    shares /= np.maximum(total, 1e-300)[:, None]
+    target = shares[:, 1].copy() if target.ndim == 1 else shares
+    return type(family)(target, family.weight, family.n_scores).reweighted(total)
+
+
+def refuse_oversized(n_rows: int, n_columns: int, n_scores: int) -> None:
+    for count, things in ((n_rows, "rows"), (n_columns, "columns")):
+        if count * n_scores > MOST_CELLS:
+            raise ValueError(
+                f"{count:,} {things} times {n_scores:,} scores each is past the limit of "
+                f"{MOST_CELLS:,} for a fit in memory. Use fewer {things} or classes."
+            )

@@ -1,0 +1,101 @@
+"""Training data as the estimators take it, read once into the engine's form."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from maxlogit.arrays import Array
+from maxlogit.models.encoding import Encoding, learn_encoding
+from maxlogit.models.matrices import refuse_non_finite
+from maxlogit.models.options import check_choice, penalty_factors
+from maxlogit.models.targets import (
+    class_factors,
+    read_family,
+    read_offset,
+    read_weights,
+    refuse_oversized,
+    with_class_factors,
+)
+from maxlogit.objective.likelihood import Likelihood
+from maxlogit.solvers.registry import NotFiniteError
+
+
+@dataclass(frozen=True)
+class Training:
+    encoding: Encoding
+    classes: Array
+    likelihood: Likelihood
+    """With sample weights, but not yet class weights, which each fold works out for itself."""
+
+    def class_weighted(self, class_weight: Any) -> Likelihood:
+        likelihood = self.likelihood
+        if class_weight is None:
+            return likelihood
+        factors = class_factors(class_weight, self.classes, likelihood.family)
+        family = with_class_factors(likelihood.family, factors)
+        return Likelihood(likelihood.design, family, likelihood.offset)
+
+    def with_weights(self, factor: Array) -> "Training":
+        old = self.likelihood
+        return replace(
+            self, likelihood=Likelihood(old.design, old.family.reweighted(factor), old.offset)
+        )
+
+    @contextmanager
+    def naming_bad_values(self) -> Iterator[None]:
+        """When a solver meets NaN or infinity, say where it is."""
+        try:
+            yield
+        except NotFiniteError as error:
+            try:
+                refuse_non_finite(self.likelihood.design, self.encoding.coefficient_names)
+            except ValueError as located:
+                raise located from None
+            raise ValueError(str(error)) from None
+
+
+def read_training(
+    options: Any, X: Any, y: Any, sample_weight: Any, offset: Any, penalised: bool
+) -> Training:
+    """Check and encode the data, under the options of a `LogisticRegression`."""
+    for name in ("fit_intercept", "standardize", "soft_labels"):
+        check_choice(name, getattr(options, name), (True, False))
+    check_choice("missing", options.missing, ("error", "indicator"))
+    weight: Array | None = None
+
+    def weight_of(n_rows: int) -> Array | None:
+        nonlocal weight
+        weight = read_weights(sample_weight, n_rows)
+        if isinstance(options.class_weight, Mapping) and 0 in options.class_weight.values():
+            # A class of zero weight is as absent as a row of zero weight.
+            classes, family = read_family(y, n_rows, weight, options.soft_labels)
+            counted = class_factors(options.class_weight, classes, family) > 0
+            weight = read_weights(with_class_factors(family, counted * 1.0).weight, n_rows)
+        return weight
+
+    def unpenalised(inputs: Encoding) -> Array:
+        factors = np.broadcast_to(penalty_factors(options.penalty_factor, inputs), inputs.n_inputs)
+        return (factors == 0) | (not penalised)
+
+    encoding, design = learn_encoding(
+        X, weight_of, unpenalised, options.fit_intercept, options.missing == "indicator"
+    )
+    classes, family = read_family(y, design.shape[0], weight, options.soft_labels)
+    refuse_oversized(*design.shape, family.n_scores)
+    offset = read_offset(offset, design.shape[0], family.n_scores)
+    likelihood = Likelihood(design, family, offset)
+    if weight is not None and not weight.all():
+        likelihood = _without_absent_junk(likelihood, weight > 0)
+    return Training(encoding, classes, likelihood)
+
+
+def _without_absent_junk(likelihood: Likelihood, counted: Array) -> Likelihood:
+    """Rows of zero weight stay in place, unless only they hold values that would spoil a sum."""
+    sums = np.abs(likelihood.scores(np.ones((likelihood.shape[0], 1)), with_offset=False)[:, 0])
+    sound = sums < 1e30
+    if sound.all() or not sound[counted].all():
+        return likelihood
+    return likelihood.rows(np.flatnonzero(counted))

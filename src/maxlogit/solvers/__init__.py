@@ -1,0 +1,1 @@
+"""Methods that minimise an objective, and the checks that it has one finite minimum."""

@@ -1,0 +1,105 @@
+"""The one loop that every method runs in."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from maxlogit.arrays import Array
+from maxlogit.objective.penalised import Point
+from maxlogit.solvers.history import History
+from maxlogit.solvers.line_search import search
+from maxlogit.solvers.method import Method, Proposal
+from maxlogit.solvers.newton import NewtonCG
+from maxlogit.solvers.stopping import Accuracy, Progress
+
+Stop = Literal["converged", "max_iter", "stalled", "diverged", "separated"]
+
+# A second-order method that needs more iterations than this may be chasing an infinite optimum.
+_SUSPICIOUS_ITERATIONS = 100
+
+
+@dataclass(frozen=True)
+class Solution:
+    coef: Array
+    stop: Stop
+    gap: float
+    """An estimate of how far the objective is above its minimum, relative to it."""
+    point: Point
+    """The last point evaluated. `coef` may be one tiny step further, which is not worth a pass."""
+    history: History
+
+    @property
+    def converged(self) -> bool:
+        return self.stop == "converged"
+
+
+def descend(
+    method: Method,
+    point: Point,
+    accuracy: Accuracy,
+    max_iter: int,
+    history: History,
+    is_separated: Callable[[Point], bool] | None = None,
+) -> Solution:
+    """Step from `point` until the accuracy is met. `is_separated` is asked once, on suspicion."""
+    objective, progress, first_value = method.objective, Progress(accuracy), point.value
+    next_check = 0.0
+
+    def finish(stop: Stop, coef: Array, decrement: float) -> Solution:
+        return Solution(coef, stop, abs(decrement) / 2 / max(point.value, 1e-300), point, history)
+
+    history.record(objective, point)
+    while True:
+        proposal = method.propose(point)
+        arrived = progress.arrived(point.value, proposal)
+        if arrived and method.second_order:
+            return finish("converged", point.coef + proposal.step, proposal.decrement)
+        stuck = progress.stalled(point.value, proposal) and not method.recover()
+        spent = history.n_iter >= max_iter
+        if not method.second_order and (spent or (arrived and history.n_iter >= next_check)):
+            decrement, close = _check(method, point, accuracy)
+            if close or spent:
+                return finish("converged" if close else "max_iter", point.coef, decrement)
+            next_check = 1.2 * history.n_iter
+        if spent:
+            return finish("max_iter", point.coef, max(proposal.decrement, proposal.gap))
+        new = None if stuck else _advance(method, point, proposal)
+        if new is None and not method.searches and not stuck:
+            return finish("diverged", point.coef, np.inf)
+        if new is None and not stuck and method.recover():
+            continue
+        if new is None:
+            decrement, close = proposal.decrement, progress.keeps_promise(point.value, proposal)
+            if not method.second_order:
+                decrement, close = _check(method, point, accuracy)
+            return finish("converged" if close else "stalled", point.coef, decrement)
+        change = objective.likelihood.score_change(point.scores, new.scores)
+        progress.record(proposal, point.value - new.value, change)
+        method.observe(point, new, change)
+        point = new
+        history.record(objective, point)
+        suspicious = progress.drifting(first_value) or history.n_iter > _SUSPICIOUS_ITERATIONS
+        if suspicious and is_separated is not None and method.second_order:
+            if is_separated(point):
+                return finish("separated", point.coef, proposal.decrement)
+            is_separated = None
+
+
+def _advance(method: Method, point: Point, proposal: Proposal) -> Point | None:
+    if method.searches:
+        return search(method.objective, point, proposal)
+    new = method.objective.evaluate(point.coef + proposal.step)
+    return new if np.isfinite(new.value) else None
+
+
+def _check(method: Method, point: Point, accuracy: Accuracy) -> tuple[float, bool]:
+    """Measure the way left with a Newton step; return its decrement and whether it is short."""
+    newton = NewtonCG(method.objective, method.settings)
+    newton.precision = 1e-3
+    proposal = newton.propose(point)
+    likelihood = method.objective.likelihood
+    change = likelihood.score_change(point.scores, likelihood.scores(point.coef + proposal.step))
+    close = proposal.decrement <= accuracy.gap * point.value
+    return proposal.decrement, close and change <= accuracy.promised_score / 2

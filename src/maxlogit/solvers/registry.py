@@ -1,0 +1,142 @@
+"""The table of solvers, and `minimise`, which runs the one asked for."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from maxlogit.arrays import Array
+from maxlogit.kernels import pool
+from maxlogit.objective.penalised import Objective, Point
+from maxlogit.solvers import dual_ascent, starts
+from maxlogit.solvers.descent import Solution, descend
+from maxlogit.solvers.gradient import GradientDescent
+from maxlogit.solvers.history import History
+from maxlogit.solvers.ladder import MOST_MATRIX_ENTRIES
+from maxlogit.solvers.method import Method, Settings
+from maxlogit.solvers.newton import Newton, NewtonCG
+from maxlogit.solvers.quasi_newton import BFGS, LBFGS, RefreshedNewton
+from maxlogit.solvers.stopping import Accuracy
+
+
+@dataclass(frozen=True)
+class Solver:
+    smooth: type[Method]
+    """The method for a ridge or no penalty."""
+    nonsmooth: type[Method] | None = None
+    """The method for a lasso penalty or bounds, if there is one."""
+    start: Literal["zero", "base rates", "best"] = "base rates"
+    """The best start comes from a sample or from dual ascent, where either applies."""
+    max_iter: int = 2000
+    most_coefficients: float = np.inf
+
+
+_AUTO = Solver(RefreshedNewton, start="best")
+_NEWTON = Solver(Newton, start="best", max_iter=200, most_coefficients=MOST_MATRIX_ENTRIES**0.5)
+SOLVERS = {
+    "auto": _AUTO,
+    "gd": Solver(GradientDescent, start="zero", max_iter=20_000),
+    "newton": _NEWTON,
+    "newton-cg": Solver(NewtonCG, start="best", max_iter=500),
+    "bfgs": Solver(BFGS, start="best"),
+    "lbfgs": Solver(LBFGS, start="best"),
+    # scikit-learn's other names.
+    "newton-cholesky": _NEWTON,
+    "liblinear": _AUTO,
+    "sag": _AUTO,
+    "saga": _AUTO,
+}
+
+# A sample's own error is about its coefficients per row, so more accuracy would be wasted.
+_SAMPLE_GAP = 0.3
+_SAMPLE_ITERATIONS = 25
+
+
+def minimise(
+    objective: Objective,
+    settings: Settings,
+    start: Array | Point | None = None,
+    is_separated: Callable[[Point], bool] | None = None,
+) -> Solution:
+    """Minimise the objective. Coefficients that are not free stay at `start`, or at zero."""
+    solver, method = choose(objective, settings)
+    accuracy = Accuracy.of(objective, settings.tol)
+    max_iter = solver.max_iter if settings.max_iter is None else settings.max_iter
+    with pool.threads(), np.errstate(all="ignore"):
+        history = History(settings)
+        point = _first_point(objective, settings, solver, start)
+        if solver.start == "best" and max_iter >= 50 and dual_ascent.suits(objective):
+            history.record(objective, point)
+            wanted = min(accuracy.gap / 4, accuracy.wanted_score**2 / 1e4)
+            coef, gap = dual_ascent.ascend(objective, settings, wanted)
+            point = min(objective.evaluate(coef), point, key=lambda candidate: candidate.value)
+            if gap <= wanted and accuracy.wanted_score == np.inf:
+                history.record(objective, point)
+                return Solution(point.coef, "converged", gap, point, history)
+        return descend(
+            method(objective, settings), point, accuracy, max_iter, history, is_separated
+        )
+
+
+def choose(objective: Objective, settings: Settings) -> tuple[Solver, type[Method]]:
+    name = settings.solver
+    if name not in SOLVERS:
+        raise ValueError(f"solver={name!r} is unknown. Choose one of {', '.join(SOLVERS)}.")
+    solver = SOLVERS[name]
+    method = solver.smooth if objective.penalty.smooth else solver.nonsmooth
+    if method is None:
+        raise ValueError(f"solver={name!r} cannot fit an L1 penalty or bounds. Use solver='auto'.")
+    if settings.learning_rate is not None and name != "gd":
+        raise ValueError(f"learning_rate applies only to solver='gd', not to solver={name!r}.")
+    if (size := objective.shape[0] * objective.shape[1]) > solver.most_coefficients:
+        raise ValueError(
+            f"solver={name!r} holds the whole Hessian, and takes at most "
+            f"{solver.most_coefficients:,.0f} coefficients; this model has {size:,}. "
+            "Use solver='auto' or 'newton-cg'."
+        )
+    return solver, method
+
+
+class NotFiniteError(ValueError):
+    """The data hold NaN, infinity or values whose squares overflow. Callers say where."""
+
+
+def _first_point(
+    objective: Objective, settings: Settings, solver: Solver, start: Array | Point | None
+) -> Point:
+    if isinstance(start, Point):
+        point = start
+    elif start is not None:
+        point = objective.evaluate(start)
+    elif solver.start == "zero":
+        point = objective.evaluate(np.zeros(objective.shape))
+    else:
+        point = _informed_start(objective, settings, solver.start == "best")
+    # The first pass doubles as the check of X, which would otherwise cost a pass of its own.
+    if not np.isfinite(point.value + np.vdot(point.gradient, point.gradient)):
+        raise NotFiniteError("The data hold NaN, infinity or values beyond 1e150. Remove them.")
+    return point
+
+
+def _informed_start(objective: Objective, settings: Settings, may_sample: bool) -> Point:
+    coef, base_loss = starts.base_rates(objective)
+    sample = starts.sampled(objective, settings.seed) if may_sample else None
+    if sample is None:
+        return objective.evaluate(coef)
+    quietly = replace(settings, solver="auto", report=None)
+    gap = _SAMPLE_GAP * coef.size / sample.likelihood.n_rows
+    rough = descend(
+        choose(sample, quietly)[1](sample, quietly),
+        _first_point(sample, quietly, _AUTO, None),
+        Accuracy(gap, np.inf, np.inf),
+        _SAMPLE_ITERATIONS,
+        History(quietly),
+    ).coef
+    del sample
+    point = objective.evaluate(rough)
+    if point.value <= base_loss < np.inf:
+        return point
+    # Outliers that the sample missed can make its fit worse than none.
+    plain = objective.evaluate(coef)
+    return point if point.value < plain.value else plain

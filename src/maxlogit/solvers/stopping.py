@@ -1,0 +1,103 @@
+"""When a fit is close enough: judged on the objective and on every row's score."""
+
+import math
+from dataclasses import dataclass, field
+
+from maxlogit.design.base import LARGE_STORED_VALUES
+from maxlogit.objective.penalised import Objective
+from maxlogit.solvers.method import Proposal
+
+WIDE_COEFFICIENTS = 2000
+# A decrement below this share of the objective is the square of rounding error.
+_ROUNDING_DECREMENT = 1e-26
+# Below this share, a decrement that has stopped shrinking is noise.
+_NOISY_DECREMENT = 1e-11
+
+
+def is_wide(objective: Objective) -> bool:
+    return (objective.shape[0] - 1) * objective.shape[1] > WIDE_COEFFICIENTS
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    gap: float
+    """Relative to the objective."""
+    promised_score: float
+    """Relative to 1 + |score|."""
+    wanted_score: float
+    """What is aimed at, if rounding allows."""
+
+    @classmethod
+    def of(cls, objective: Objective, tol: float) -> "Accuracy":
+        """Small problems go on to rounding error; wide and large ones need only the objective."""
+        wide, score = is_wide(objective), 100 * tol
+        if objective.likelihood.design.n_stored <= LARGE_STORED_VALUES:
+            return cls(tol, score, score * (0.1 if wide else 1e-5))
+        # Without a penalty, only settled scores show that the optimum is finite.
+        if wide and not objective.penalty.unpenalised[:-1].any():
+            return cls(tol, math.inf, math.inf)
+        return cls(tol, score, score)
+
+
+@dataclass
+class Progress:
+    """The steps so far, and what they imply about the distance left."""
+
+    accuracy: Accuracy
+    decrements: list[float] = field(default_factory=list)
+    falls: list[float] = field(default_factory=list)
+    changes: list[float] = field(default_factory=list)
+
+    def record(self, proposal: Proposal, fall: float, score_change: float) -> None:
+        self.decrements.append(proposal.decrement)
+        self.falls.append(max(fall, 0.0))
+        self.changes.append(score_change)
+
+    def arrived(self, value: float, proposal: Proposal) -> bool:
+        """Whether the proposed step ends within the accuracy wanted."""
+        if abs(proposal.decrement) <= _ROUNDING_DECREMENT * value:
+            return True
+        allowed = self.accuracy.gap * value
+        if not self.changes or proposal.gap > allowed or proposal.decrement < 0:
+            return False
+        contraction = proposal.decrement / self.decrements[-1]
+        noise = self.falls[-1] < 1e-4 * allowed
+        if not noise and 4 * _remainder(self.falls, contraction) > allowed:
+            return False
+        wanted = self.accuracy.wanted_score
+        return wanted == math.inf or _remainder(self.changes, math.sqrt(contraction)) <= wanted
+
+    def stalled(self, value: float, proposal: Proposal) -> bool:
+        """Whether rounding has ended all progress."""
+        patience = max(5, len(self.decrements) // 5)
+        if len(self.decrements) <= patience or proposal.decrement > _NOISY_DECREMENT * value:
+            return False
+        return min(self.decrements[-patience:]) > 0.7 * min(self.decrements[:-patience])
+
+    def keeps_promise(self, value: float, proposal: Proposal) -> bool:
+        """Whether a fit that can go no further is accurate enough all the same."""
+        steady = min(self.changes[-3:], default=0.0) <= self.accuracy.promised_score / 3
+        return steady and abs(proposal.decrement) <= 0.01 * self.accuracy.gap * value
+
+    def drifting(self, first_value: float) -> bool:
+        """Whether scores keep moving though the objective has stopped: the sign of separation."""
+        return (
+            len(self.changes) >= 3
+            and self.decrements[-1] < 1e-8 * first_value
+            and min(self.changes[-3:]) > 1e-3
+        )
+
+
+def _remainder(steps: list[float], least_ratio: float) -> float:
+    """Estimate what is left of a shrinking series, with more margin the slower it shrinks.
+
+    Sums over windows smooth out the uneven steps of a long run.
+    """
+    window = max(1, len(steps) // 6)
+    recent, before = sum(steps[-window:]), sum(steps[-2 * window : -window])
+    ratio = recent / before if before > 0 else 0.9
+    if window == 1:
+        ratio = max(ratio, least_ratio)
+    if ratio >= 1:
+        return math.inf
+    return recent * ratio / (1 - ratio) * min(4.0, max(0.5, 6 * ratio))
