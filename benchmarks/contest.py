@@ -42,6 +42,9 @@ def hold(race: Race, peers: Sequence[Entrant], data: Path, *, searching: bool) -
     elif peer:
         outcome.ratio = peer.seconds / ours.seconds
         outcome.verdict = "met" if outcome.ratio >= race.target else "MISSED"
+    elif missed := [peer.seconds for peer in outcome.peers if not peer.problem]:
+        bound = min(missed) / ours.seconds
+        outcome.verdict = f"over {bound:.1f}x: the peers had not reached the answer by then"
     elif peers or not has_yardstick:
         outcome.verdict = "no peer's time counts; run --search"
     else:

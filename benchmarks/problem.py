@@ -49,6 +49,12 @@ class Problem:
         return values
 
 
+def first_lasso_C(X: Any, y: np.ndarray) -> float:
+    """Return the largest C at which the lasso leaves every coefficient zero."""
+    indicators = np.eye(y.max() + 1)[y]
+    return 1 / np.abs(X.T @ (indicators - indicators.mean(axis=0))).max()
+
+
 def objective(
     scores: np.ndarray, y: np.ndarray, coef: np.ndarray, C: float, l1_ratio: float = 0.0
 ) -> float:

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import tempfile
 import time
 import warnings
 from contextlib import suppress
@@ -41,11 +42,13 @@ class Runner:
         self.race, self.entrant, self.inputs = race, entrant, inputs
 
     def __enter__(self) -> Self:
+        self._scratch = tempfile.TemporaryDirectory()  # a stopped child cannot tidy up
         self._start()
         return self
 
     def __exit__(self, *exception: object) -> None:
         self._stop()
+        self._scratch.cleanup()
 
     def _start(self) -> None:
         context = multiprocessing.get_context("fork")
@@ -83,6 +86,7 @@ class Runner:
     def _serve(self, pipe: Connection) -> None:
         os.setpgid(0, 0)  # lets the parent end whatever the entrant starts
         self._pipe.close()
+        tempfile.tempdir = os.environ["TMPDIR"] = self._scratch.name
         warnings.simplefilter("ignore")  # the check judges convergence
         while True:
             tol, limit, repeat = pipe.recv()

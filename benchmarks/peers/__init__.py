@@ -21,6 +21,8 @@ _ALL = [
     Entrant("adelie", external.adelie, (1e-7, 1e-14)),
     Entrant("adelie one thread", partial(external.adelie, n_threads=1), (1e-7, 1e-14)),
     Entrant("glmnet", external.glmnet, (1e-7, 1e-13)),
+    Entrant("adelie by a path", partial(external.by_path, external.adelie), (1e-7, 1e-14)),
+    Entrant("glmnet by a path", partial(external.by_path, external.glmnet), (1e-7, 1e-13)),
 ]
 
 

@@ -9,6 +9,8 @@ import os
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +18,7 @@ import scipy.sparse as sp
 
 from benchmarks.clock import Clock
 from benchmarks.peers.libraries import require_binary
-from benchmarks.problem import Problem, Weights
+from benchmarks.problem import Problem, Weights, first_lasso_C
 from benchmarks.race import Skip
 
 _HERE = Path(__file__).parent
@@ -35,6 +37,15 @@ def glmnet(problem: Problem, clock: Clock, tol: float) -> Weights:
     if not shutil.which("Rscript"):
         raise Skip("R is not installed")
     return _fit_by_script(["Rscript", _HERE / "fit_glmnet.R"], problem, clock, tol)
+
+
+def by_path(fit: Callable[..., Weights], problem: Problem, clock: Clock, tol: float) -> Weights:
+    """Reach a single lasso penalty along a short path, which lets the peer screen columns."""
+    if not problem.l1_ratio or len(problem.Cs) > 1:
+        raise Skip("is only for single lasso fits")
+    Cs = np.geomspace(first_lasso_C(problem.X, problem.y), problem.C, 20)
+    coefs, intercepts = fit(replace(problem, Cs=Cs), clock, tol)
+    return coefs[-1:], intercepts[-1:]
 
 
 def _fit_by_script(command: list, problem: Problem, clock: Clock, tol: float) -> Weights:

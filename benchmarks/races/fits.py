@@ -45,7 +45,9 @@ def text(_: Path) -> tuple[Any, np.ndarray]:
     return synthetic.text(300_000, 100_000, 60)
 
 
-NEWTON_CG, CHOLESKY = "scikit-learn newton-cg", "scikit-learn newton-cholesky"
+NEWTON_CG = "scikit-learn newton-cg"
+CHOLESKY = "scikit-learn newton-cholesky"
+LIBLINEAR = "scikit-learn liblinear"
 
 RACES = [
     fit_race("tall", 10, "intelex lbfgs", dense(1_000_000, 50)),
@@ -53,7 +55,7 @@ RACES = [
     fit_race("wide", 5, "intelex lbfgs", dense(50_000, 1000)),
     fit_race("small", 2, CHOLESKY, dense(1000, 20)),
     fit_race("text", 10, NEWTON_CG, text, C=10),
-    fit_race("a9a", 4, CHOLESKY, datasets.a9a),
+    fit_race("a9a", 4, "glum irls-ls", datasets.a9a),
     fit_race("classes", 4, "intelex lbfgs", dense(100_000, 100, 10)),
     fit_race("letter", 20, CHOLESKY, datasets.letter),
     fit_race("fashion", 5, NEWTON_CG, datasets.fashion, C=0.1),
@@ -61,6 +63,6 @@ RACES = [
     fit_race("tagger", 12, NEWTON_CG, datasets.tagger),
     fit_race("text-l1", 10, "skglm", text, l1_ratio=1),
     fit_race("a9a-l1", 2, "glum irls-cd", datasets.a9a, l1_ratio=1),
-    fit_race("dense-l1", 2, "skglm", dense(5000, 5000, informative=0.02), C=0.05, l1_ratio=1),
-    fit_race("banking-l1", 2, "glmnet", datasets.banking, l1_ratio=1),
+    fit_race("dense-l1", 2, LIBLINEAR, dense(5000, 5000, informative=0.02), C=0.05, l1_ratio=1),
+    fit_race("banking-l1", 2, "scikit-learn saga", datasets.banking, l1_ratio=1),
 ]

@@ -7,7 +7,7 @@ import numpy as np
 import maxlogit as ml
 from benchmarks.clock import Clock
 from benchmarks.peers import fitting_peers
-from benchmarks.problem import Problem, Weights
+from benchmarks.problem import Problem, Weights, first_lasso_C
 from benchmarks.race import Race
 from benchmarks.races.fits import Loader, dense
 
@@ -22,7 +22,7 @@ def ours(problem: Problem, clock: Clock) -> Weights:
 def path_race(name: str, target: float, load_data: Loader, penalty_ratio: float) -> Race:
     def load(data: Path) -> Problem:
         X, y = load_data(data)
-        first_C = 1 / np.abs((y - y.mean()) @ X).max()  # the largest that leaves every weight zero
+        first_C = first_lasso_C(X, y)
         return Problem(X, y, np.geomspace(first_C, first_C / penalty_ratio, 100), l1_ratio=1.0)
 
     peers = fitting_peers("adelie")
