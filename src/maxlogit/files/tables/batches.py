@@ -54,6 +54,7 @@ def read_batches(
         grid = open_grid(source, options, () if schema.positions else list(readers))
         if schema.positions and options.header is None and _took_data_for_names(grid, schema):
             grid = open_grid(grid.source, replace(options, header=False))
+        grid.keep_empty_rows = not (with_target or strict)  # so that outputs line up with inputs
         for batch in _file_batches(grid, schema, readers, carry):
             if strict and batch.problems:
                 first = min(batch.problems)
@@ -78,10 +79,11 @@ def _file_batches(
     else:
         carried = list(map(NameIndex(grid.names, grid.source.name).find, carry))
 
-    marks, numbers = grid.decimal_marks(), {}
+    trained = {in_file[name]: reader.column.decimal for name, reader in readers.items()}
+    marks, numbers = grid.decimal_marks(trained if grid.separator == schema.separator else None), {}
     for name, reader in readers.items():
         column, own = reader.column, in_file[name]
-        reader.decimal = marks[own] or (column.decimal if column.decimal == "," else None)
+        reader.decimal = marks[own]
         if column.kind == "date":
             shown = date_order(grid.sample.get(own, ()))
             reader.date_order = grid.options.date_order or shown or column.date_order

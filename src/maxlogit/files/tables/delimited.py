@@ -17,7 +17,7 @@ import pyarrow.csv
 
 from maxlogit.files import source as sources
 from maxlogit.files.source import HEAD_BYTES, Source, unix_lines
-from maxlogit.files.tables.grid import SAMPLE_ROWS, Chunk, Grid, TableOptions
+from maxlogit.files.tables.grid import EMPTY_ROW, SAMPLE_ROWS, Chunk, Grid, TableOptions
 from maxlogit.files.tables.layout import FOOTER_ROWS, count_footer, find_layout
 from maxlogit.files.tables.numbers import MISSING, PLAIN_NUMBER, has_two_readings
 from maxlogit.files.tables.records import Block, find_separator, record_blocks, split_rows
@@ -51,6 +51,7 @@ class DelimitedGrid(Grid):
         self.names, self.has_header, self.notes = layout.names, bool(layout.header), layout.notes
         self.sample = layout.sample(rows)
         self._top_rows = rows[: layout.first_row]
+        self._opens_empty = re.compile(rb'\n[ "]*%s' % re.escape(self.separator.encode()))
         self._arrow_can_split = self.separator.isascii() and self.separator != " "
 
     def chunks(self, names: Sequence[str], numbers: dict[str, str | None]) -> Iterator[Chunk]:
@@ -96,7 +97,9 @@ class DelimitedGrid(Grid):
                 yield block
 
     def _without_footer(self, block: Block) -> bytes:
-        above, *lines = (b"\n" + unix_lines(block.data)).rstrip(b"\n").rsplit(b"\n", FOOTER_ROWS)
+        data = b"\n" + unix_lines(block.data)
+        filled = len(data.rstrip(b"\n " + self.separator.encode()))
+        above, *lines = data[: data.index(b"\n", filled)].rsplit(b"\n", FOOTER_ROWS)
         rows = [next(self._split(Block(line, block.quoted)), []) for line in lines]
         n_footer = 0
         if not (block.quoted and any(line.count(b'"') % 2 for line in lines[-10:])):
@@ -113,6 +116,12 @@ class DelimitedGrid(Grid):
                 except pa.ArrowInvalid:
                     continue
                 blank = _blank_rows(columns)
+                if (
+                    blank.any()
+                    and self.keep_empty_rows
+                    and self._opens_empty.search(b"\n" + block.data)
+                ):
+                    break
                 # Once typed, a row of NA looks blank too.
                 if (attempt == as_text or not blank.any()) and self._is_regular(columns):
                     return _Parsed(columns, blank & (len(self.names) > 1))
@@ -160,8 +169,10 @@ class DelimitedGrid(Grid):
             if len(self.names) == 1:
                 row, skip = row or [""], False
             else:
-                comment = len(row) < needed and "".join(row).startswith("#")
-                skip = comment or not "".join(row).strip() or row == layout.header
+                text = "".join(row).strip()
+                skip = not text or row == layout.header or (len(row) < needed and text[0] == "#")
+                if not text and len(row) >= needed and self.keep_empty_rows:
+                    skip, problems[index] = False, EMPTY_ROW
             skipped.append(skip)
             if len(row) != needed or needed != len(named):
                 extra = any(cell.strip() for j, cell in enumerate(row) if j not in named)

@@ -1,6 +1,6 @@
 """What every table reader gives: named columns of raw cells, a chunk of rows at a time."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any
@@ -16,6 +16,7 @@ from maxlogit.files.tables.names import quoted
 from maxlogit.files.tables.numbers import decimal_marks, has_two_readings
 
 SAMPLE_ROWS = 1000
+EMPTY_ROW = "the row is empty"
 
 # Format: the module and class that read it, and the options that only it takes.
 _READERS = {
@@ -60,6 +61,8 @@ class Grid:
     sample: dict[str, list[str]]  # the first cells of the columns that the file holds as text
     has_header = True
     separator: str | None = None
+    categorical: Collection[str] = ()  # columns that the file itself declares to be categories
+    keep_empty_rows = False  # report a row of empty cells among the others, instead of skipping it
 
     def __init__(self, source: Source, options: TableOptions, expected: Collection[str]) -> None:
         """`expected` holds names known to be columns; they help to find the header."""
@@ -70,8 +73,8 @@ class Grid:
         """Yield the named columns. Those in `numbers` (name: decimal mark) may be parsed early."""
         raise NotImplementedError
 
-    def decimal_marks(self) -> dict[str, str | None]:
-        """Return each column's decimal mark: by its own cells, else by the rest of the file's."""
+    def decimal_marks(self, known: Mapping[str, str | None] | None = None) -> dict[str, str | None]:
+        """Return each column's decimal mark: by its own cells, the file's others, or `known`."""
         if self.options.decimal:
             return dict.fromkeys(self.names, self.options.decimal)
         shown = {name: decimal_marks(set(cells)) for name, cells in self.sample.items()}
@@ -81,6 +84,8 @@ class Grid:
             candidates = shown.get(name) or in_file
             if len(candidates) == 1:
                 marks[name] = min(candidates)
+            elif known and known.get(name):
+                marks[name] = known[name]
             elif self.separator == "," and not candidates:
                 marks[name] = "."
             else:  # semicolons are the custom where 1.234 is a thousand and more

@@ -1,6 +1,5 @@
-"""Choosing each column's type from its cells, and spotting columns that a model cannot use."""
+"""Choosing each column's type, and a category's levels, from its cells."""
 
-import re
 from collections import Counter
 
 import numpy as np
@@ -13,22 +12,11 @@ from maxlogit.files.tables.names import label_key, listing, quoted, tidy
 from maxlogit.files.tables.numbers import MISSING, is_gap, parse_number, unit_of
 from maxlogit.files.tables.schema import Column
 
-ROW_NUMBER = "it numbers the rows"
-IDENTIFIER = "it is an identifier"
-FREE_TEXT = "it is free text (--text uses it)"
-CONSTANT = "it has the same value in every row"
-EMPTY = "it has no values"
-
 _JUDGED_CELLS = 2000  # spread evenly over the column
-_FEW = 20  # as many distinct values as may be typing slips, or codes of groups
-_IDENTIFIER_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|index|idx|no\.?|nr\.?|#|row ?_?(no|num|number|names?)?"
-    r"|unnamed: \d+|__index_level_\d+__)|.*[a-z\u4e00-\u9fff](Id|ID)"
-    r"|.*([编編序学學工账卡单证][号號]|[\u4e00-\u9fff]id)"
-)
+_FEW = 20  # as many distinct values as may be typing slips
 
 
-def infer_column(name: str, runs: list[Cells], is_target: bool) -> Column:
+def infer_column(name: str, runs: list[Cells], is_target: bool, notes: list[str]) -> Column:
     """Return the type of a column, given as runs of cells that are each text or typed."""
     types = [run.type for run in runs]
     if 2 * sum(len(run) for run in runs if is_numeric(run.type)) > sum(map(len, runs)):
@@ -43,20 +31,23 @@ def infer_column(name: str, runs: list[Cells], is_target: bool) -> Column:
         return Column(name, "number")
     if set(map(label_key, counts)) <= {"true", "false"}:
         return Column(name, "boolean")
-    # Words among labels that are numbers are slips only if they are rare.
-    share = 0.9 if is_target else 0.5
     numbers = {cell for cell in counts if parse_number(cell) is not None}
-    if _prevail(numbers, counts, share):
+    if _prevail(numbers, counts, is_target):
         return Column(name, "number")
     if is_target:
         return Column(name, "category")
-    if _prevail(set(filter(is_date, counts)), counts, share):
+    if _prevail(set(filter(is_date, counts)), counts, is_target):
         spellings = (cell for run in runs for cell in _with_two_orders(run))
         return Column(name, "date", date_order=date_order(spellings))
     unit = Counter(map(unit_of, counts)).most_common(1)[0][0]
     measures = {cell for cell in counts if unit and parse_number(cell, unit=unit) is not None}
     if len(measures) >= 5 and len(measures) >= 0.9 * len(counts):
         return Column(name, "number", unit=unit)
+    if 2 * len(numbers) > len(counts):
+        example = min(counts.keys() - numbers)
+        notes.append(
+            f"{quoted(name)} mixes numbers with words such as {quoted(example)}: read as labels."
+        )
     return Column(name, "category")
 
 
@@ -77,13 +68,15 @@ def _present(run: Cells) -> list[pa.Array]:
     return as_text(run).drop_null().chunks
 
 
-def _prevail(values: set[str], counts: Counter[str], share: float) -> bool:
+def _prevail(values: set[str], counts: Counter[str], is_target: bool) -> bool:
     """Whether `values` are the rule in a column, so that its other cells are slips."""
     others = counts.keys() - values
     if len(others) > _FEW and sum(counts[cell] for cell in others) > 0.1 * counts.total():
         return False  # codes, some of which happen to be all digits
-    by_cells = sum(counts[cell] for cell in values) >= share * counts.total()
-    return by_cells or len(values) > max(_FEW, 2 * len(others))
+    share = sum(counts[cell] for cell in values) / counts.total()
+    if is_target:  # classes may well be 1, 2, 3 and "other"
+        return share >= 0.9
+    return share >= 0.5 or len(values) > max(5, 2 * len(others))
 
 
 def _with_two_orders(run: Cells) -> list[str]:
@@ -113,49 +106,3 @@ def find_levels(column: Column, runs: list[Cells], notes: list[str]) -> list[str
         )
     levels = [spellings[0] for spellings in groups.values()]
     return levels if getattr(runs[0].type, "ordered", False) else sorted(levels)
-
-
-def has_identifier_name(name: str) -> bool:
-    return bool(_IDENTIFIER_NAME.fullmatch(name))
-
-
-def why_not_labels(name: str, runs: list[pa.DictionaryArray]) -> str | None:
-    """Return why a column of words is no category: nearly every row has its own."""
-    coded = encoded(pa.chunked_array(runs))
-    present = as_text(coded.dictionary).is_valid()
-    n_distinct, n = pc.sum(present).as_py() or 0, pc.sum(present.take(coded.indices)).as_py() or 0
-    n_distinct = min(n_distinct, n)
-    if 2 * n_distinct <= n or n < 3:
-        return None
-    first = coded.dictionary[:200].to_pylist()
-    # Chinese has no spaces, and takes three bytes a character.
-    wordy = sum(len(c.split()) > 3 or len(c.encode()) - len(c) > 16 for c in first)
-    if 2 * wordy > len(first) and n_distinct > 0.7 * n:
-        return FREE_TEXT
-    return IDENTIFIER if has_identifier_name(name) or (n >= 10 and n_distinct > 0.9 * n) else None
-
-
-def why_not_numbers(name: str, values: Cells) -> str | None:
-    """Return why a column of numbers measures nothing."""
-    first = values[:200].drop_null().to_numpy()
-    named = has_identifier_name(name)
-    if len(first) < 3 or (first % 1).any() or not (named or len(set(first)) == len(first)):
-        return None
-    numbers = values.drop_null().to_numpy()
-    n, n_distinct = len(numbers), len(np.unique(numbers))
-    if n_distinct == n == np.ptp(numbers) + 1 and not (numbers % 1).any():
-        in_order = numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())
-        if named or (in_order and n >= 5) or n >= 200:
-            return ROW_NUMBER
-    return IDENTIFIER if named and (n_distinct > _FEW or 2 * n_distinct > n) else None
-
-
-def why_no_information(values: Cells) -> str | None:
-    if values.null_count == len(values):
-        return EMPTY
-    if values.null_count:  # whether it is missing may tell something
-        return None
-    if pa.types.is_dictionary(values.type):
-        return CONSTANT if len(pc.unique(values)) == 1 else None
-    varies = len(pc.unique(values[:100])) > 1 or len(pc.unique(values)) > 1
-    return None if varies else CONSTANT

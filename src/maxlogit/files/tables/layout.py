@@ -46,6 +46,7 @@ def find_layout(
     if not top.filled_rows:
         raise ValueError(f"{file} is empty.")
     start = top.row_naming(expected) if header is not False else None
+    guessed = start is None and header is None
     if start is None:
         start = top.first_table_row()
         header = top.is_header(start) if header is None else header
@@ -53,7 +54,7 @@ def find_layout(
     notes = [f"Skipped {start} row(s) above the table."] if any(map(_count, rows[:start])) else []
     first_row = start + has_header
     if has_header and top.is_units(first_row):
-        notes.append(f"Skipped row {first_row + 1}, which holds units.")
+        notes.append(f"Skipped row {first_row + 1}, which holds units, not data.")
         first_row += 1
 
     body = [row for row in rows[first_row:] if _count(row)] or [rows[start]]
@@ -67,6 +68,8 @@ def find_layout(
     else:
         titles, positions = [""] * width, list(range(min(used), max(used) + 1))
     names = distinct_names([titles[j] for j in positions], notes)
+    if guessed and has_header and all(map(_is_value, names)):
+        notes.append("Took the first row for a header, since it counts up (--no-header overrules).")
     if not has_header:
         notes.append(f"No header: the columns are named {names[0]} to {names[-1]}.")
     written = list(rows[start]) if has_header else []
@@ -78,7 +81,7 @@ def count_footer(rows: Sequence[Row], notes: list[str]) -> int:
     end = len(rows)
     width = max(map(_count, rows), default=0)
     for index in range(end - 1, 0, -1):
-        if _count(rows[index]) > 1:
+        if _count(rows[index][1:]) or any(map(_is_value, rows[index])):
             break
         if not _count(rows[index]) and (width > 2 or index == end - 1):
             end = index
@@ -180,7 +183,10 @@ class _Top:
             return _counts_up(numbers) and (len(numbers) > 2 or numbers == ["0", "1"])
         if words:
             return True
-        return not self._recurring(index) or self._titles_long_text(index)
+        text = self._beside_sentences(index)
+        if self._recurring(index):  # but in "text,spam" a name is also a label
+            return text.isidentifier() and len(text) < 12
+        return not (len(row) == 2 and len(text.split()) > 6)
 
     def is_units(self, index: int) -> bool:
         """Whether a row has words such as "kg" over the numbers, and little else."""
@@ -188,6 +194,8 @@ class _Top:
             return False
         row, numeric = self.rows[index], set(self.numeric)
         words = self._words(row)
+        if self.numeric and not "".join(row).strip("-–— "):  # no units, or a ruled line
+            return True
         if not words or any(_is_value(cell) for cell in row):
             return False
         others = [cell for j, cell in enumerate(row) if j not in numeric and not is_gap(cell)]
@@ -214,17 +222,13 @@ class _Top:
                 votes.append(label_key(row[j]) in set(map(label_key, levels)))
         return 2 * sum(votes) > len(votes)
 
-    def _titles_long_text(self, index: int) -> bool:
-        """In "text,spam" the second name is also a label, but the first is no sentence."""
+    def _beside_sentences(self, index: int) -> str:
+        """Return the row's cell in the first column of long text, if there is one."""
         for j, cell in enumerate(self.rows[index][:30]):
             cells = self._below(index, j)
-            if (
-                cell.isidentifier()
-                and len(cell) < 12
-                and 2 * sum(len(c) > 25 for c in cells) > len(cells)
-            ):
-                return True
-        return False
+            if 2 * sum(len(other) > 25 for other in cells) > len(cells):
+                return cell.strip()
+        return ""
 
 
 def _counts_up(cells: Sequence[str]) -> bool:

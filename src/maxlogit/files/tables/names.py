@@ -1,6 +1,7 @@
 """Matching the names of columns and labels, however they are cased or spaced."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from difflib import get_close_matches
 
@@ -11,7 +12,7 @@ _SPACING = re.compile(r"(?<!\d) | (?!\d)")
 
 
 def tidy(text: str) -> str:
-    return " ".join(text.split())
+    return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
 def label_key(label: str) -> str:

@@ -24,6 +24,7 @@ class ParquetGrid(Grid):
             if len(self._stored_as) < len(flat) or not flat:
                 raise ValueError(f"{source.name} needs plain columns, each with its own name.")
             self.names = list(self._stored_as)
+            self.categorical = {tidy(f.name) for f in flat if pa.types.is_dictionary(f.type)}
             for field in fields:
                 if pa.types.is_nested(field.type):
                     self.notes.append(f"Left out {field.name!r}: it holds lists or records.")

@@ -38,7 +38,7 @@ def find_separator(head: str, given: str | None, suffix: str) -> str:
     best = max(scores, key=scores.__getitem__, default=",")
     if scores.get(best, 0) > 0.5:
         return best
-    if suffix not in (".csv", ".tsv") and _evenness(sample, " ") > 0.9:
+    if suffix not in (".csv", ".tsv") and _evenness(sample, " ") > 0.7:
         return " "
     # A single column, or rows so uneven that they will be reported.
     first_line = head.lstrip().partition("\n")[0]
@@ -52,12 +52,10 @@ def _evenness(sample: str, separator: str) -> float:
     if max(lengths, default=0) < 2:
         return 0
     titles = next(index for index, length in enumerate(lengths) if length > 1)
-    if titles == 1 and len(set(lengths[1:])) > 1 and lengths.count(1) > 1:
-        return 0  # one name above sentences, some with commas
     usual, times = Counter(lengths[titles:]).most_common(1)[0]
-    return (
-        (times - 0.1 * min(titles, times)) / (len(lengths) - titles) * (usual > 1) * (titles < 50)
-    )
+    if usual == 1 or (titles and times + 1 < 0.9 * (len(lengths) - titles)):
+        return 0  # one name above sentences, some with commas
+    return times / (len(lengths) - titles) - titles / len(lengths) / 2
 
 
 def split_rows(text: str, separator: str, quoted: bool) -> Iterator[list[str]]:

@@ -15,7 +15,7 @@ class Column:
     levels: list[str] = field(default_factory=list)  # of a category, one spelling each
     exact: bool = False  # labels that differ in case or spacing are different levels
     unit: str = ""  # written after each number, as in "12 kg"
-    decimal: str | None = None  # the training file's mark, for files that do not show theirs
+    decimal: str | None = None  # the training file's mark, for like files that do not show theirs
     date_order: str | None = None  # likewise "dmy" or "mdy"
 
     def __post_init__(self) -> None:
@@ -38,6 +38,7 @@ class Schema:
     left_out: dict[str, str] = field(default_factory=dict)  # name: reason
     identifiers: list[str] = field(default_factory=list)  # those left out that name a row
     positions: list[str] | None = None  # every column's name, if the file had no header
+    separator: str | None = None
 
     @property
     def features(self) -> list[str]:

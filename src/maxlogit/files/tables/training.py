@@ -1,5 +1,6 @@
 """Reading a table to fit a model on, and settling its schema."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from maxlogit.files.source import Readable
-from maxlogit.files.tables import inference
+from maxlogit.files.tables import inference, screening
 from maxlogit.files.tables.columns import Cells, ColumnReader, encoded
 from maxlogit.files.tables.frame import Frame
 from maxlogit.files.tables.grid import Chunk, Grid, TableOptions, open_grid
@@ -56,6 +57,8 @@ def read_table(
     """
     roles = roles or Roles()
     grid = open_grid(source, options)
+    if roles.target and not grid.has_header and not re.fullmatch(r"(column|-)?\d+", roles.target):
+        grid = open_grid(grid.source, options, [roles.target])  # a header that looks like data
     roles = _resolved(roles, grid)
     named = {roles.target, *roles.text, *roles.categorical, *roles.keep, *(roles.only or ())}
     names = [
@@ -105,6 +108,7 @@ class _Builder:
         self.values: dict[str, Cells] = {}
         self.notes: list[str] = []
         self.schema = Schema([], roles.target, positions=None if grid.has_header else grid.names)
+        self.schema.separator = grid.separator
         self.schema.left_out = dict.fromkeys(roles.drop, "--drop names it")
         self.is_only_feature = len(names) - (roles.target is not None) == 1
         self.is_whole = True
@@ -130,24 +134,25 @@ class _Builder:
         is_target = name == self.roles.target
         if name in self.roles.text:
             column = Column(name, "text")
-        elif name in self.roles.categorical:
+        elif name in self.roles.categorical or name in self.grid.categorical:
             column = Column(name, "category")
         else:
-            column = inference.infer_column(name, runs, is_target)
+            column = inference.infer_column(name, runs, is_target, self.notes)
 
         if column.kind == "category":
             runs = list(map(encoded, runs))
-            if not forced and (reason := inference.why_not_labels(name, runs)):
+            if not forced and (reason := screening.why_not_labels(name, runs)):
                 return self._leave_out(name, reason)
         values, problems = self._read(column, runs)
         if not forced:
-            reason = inference.why_no_information(values) if self.is_whole else None
+            reason = screening.why_no_information(values) if self.is_whole else None
             if column.kind == "number" and (
-                inference.has_identifier_name(name) or not self.is_only_feature
+                screening.has_identifier_name(name) or not self.is_only_feature
             ):
-                reason = reason or inference.why_not_numbers(name, values)
+                untitled = self.grid.has_header and name == "column1"
+                reason = reason or screening.why_not_numbers(name, values, untitled)
             # A slip in an identifier is no reason to stop, but unread cells are not empty ones.
-            if reason and not (problems and reason == inference.EMPTY):
+            if reason and not (problems and reason == screening.EMPTY):
                 return self._leave_out(name, reason)
         if problems:
             raise self._unreadable(problems)
@@ -181,7 +186,7 @@ class _Builder:
     def _leave_out(self, name: str, reason: str) -> None:
         self.schema.left_out[name] = reason
         self.notes.append(f"Left out {quoted(name)}: {reason}. --keep overrules this.")
-        if reason in (inference.ROW_NUMBER, inference.IDENTIFIER):
+        if reason in (screening.ROW_NUMBER, screening.IDENTIFIER):
             self.schema.identifiers.append(name)
 
     def _unreadable(self, problems: dict[int, str]) -> ValueError:
@@ -200,8 +205,18 @@ class _Builder:
                 raise ValueError(f"The target {quoted(target)} has no values in {self.file}.")
             labelled = frame[target].is_valid()
             frame, rows = frame.filter(labelled), rows[labelled.to_numpy()]
+            frame = self._without_unused_levels(frame)
             self.notes.append(f"Left out {n_unlabelled:,} row(s) with no {quoted(target)}.")
         return Table(frame, self.schema, rows, self.grid.notes + self.notes)
+
+    def _without_unused_levels(self, frame: pa.Table) -> pa.Table:
+        for index, column in enumerate(self.schema.columns):
+            if column.kind == "category":
+                used = set(pc.unique(frame[index]).to_pylist())
+                column.levels = [level for level in column.levels if level in used]
+                values, _ = ColumnReader(column).read(frame[index].cast(pa.string()))
+                frame = frame.set_column(index, column.name, values)
+        return frame
 
 
 def _are_whole(values: Cells) -> bool:

@@ -5,14 +5,30 @@ import re
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
 import numpy as np
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    MergedCellsNotLoaded,
+    MergedCellsNotSupported,
+    SheetVisibleEnum,
+)
 
 from maxlogit.files.source import Source
-from maxlogit.files.tables.grid import SAMPLE_ROWS, Chunk, Grid, TableOptions, cell_array, cell_text
+from maxlogit.files.tables.grid import (
+    EMPTY_ROW,
+    SAMPLE_ROWS,
+    Chunk,
+    Grid,
+    TableOptions,
+    cell_array,
+    cell_text,
+)
 from maxlogit.files.tables.layout import FOOTER_ROWS, count_footer, find_layout
 from maxlogit.files.tables.names import listing
 
@@ -27,10 +43,10 @@ class WorkbookGrid(Grid):
         with source.open() as file:
             data = io.BytesIO(file.read())
         try:
-            _check_size(data, source.name)
+            _check_size(data)
             data.seek(0)
             with CalamineWorkbook.from_filelike(data) as workbook:
-                rows = self._choose_sheet(workbook).to_python(skip_empty_area=False)
+                rows = _rows_of(self._choose_sheet(workbook))
         except (
             CalamineError,
             zipfile.BadZipFile,
@@ -38,6 +54,7 @@ class WorkbookGrid(Grid):
             EOFError,
             OSError,
             RuntimeError,
+            ValueError,
         ) as error:
             raise ValueError(f"{source.name} cannot be read as a workbook: {error}") from None
         top = _as_text(rows[:SAMPLE_ROWS])
@@ -46,21 +63,23 @@ class WorkbookGrid(Grid):
         self.notes += layout.notes
         self.sample = layout.sample(top)
         body = rows[layout.first_row :]
+        while body and _is_empty(body[-1]):
+            body.pop()
         self._body = body[: len(body) - count_footer(_as_text(body[-FOOTER_ROWS:]), self.notes)]
 
-    def _choose_sheet(self, workbook: CalamineWorkbook) -> Any:
+    def _choose_sheet(self, workbook: CalamineWorkbook) -> CalamineSheet:
         """Return the sheet asked for, or else the visible one with the most cells."""
         if self.options.sheet is not None:
             if self.options.sheet not in workbook.sheet_names:
                 raise ValueError(
-                    f"{self.source.name} has no sheet {self.options.sheet!r}. Its sheets are "
+                    f"it has no sheet {self.options.sheet!r}. Its sheets are "
                     f"{listing(workbook.sheet_names)}."
                 )
-            return workbook.get_sheet_by_name(self.options.sheet)
+            return _load(workbook, self.options.sheet)
         names = [s.name for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         if not names:
-            raise ValueError(f"{self.source.name} has no visible sheet. Name one with --sheet.")
-        sheet = max(map(workbook.get_sheet_by_name, names), key=lambda s: s.height * s.width)
+            raise ValueError("it has no visible sheet. Name one with --sheet.")
+        sheet = max((_load(workbook, name) for name in names), key=lambda s: s.height * s.width)
         if len(names) > 1:
             self.notes.append(
                 f"Read sheet {sheet.name!r}, the largest of {listing(names)} (--sheet picks one)."
@@ -69,13 +88,36 @@ class WorkbookGrid(Grid):
 
     def chunks(self, names: Sequence[str], numbers: dict[str, str | None]) -> Iterator[Chunk]:
         positions = dict(zip(self.names, self._layout.positions, strict=True))
-        kept = [i for i, row in enumerate(self._body) if any(str(cell).strip() for cell in row)]
+        kept = [i for i, row in enumerate(self._body) if self.keep_empty_rows or not _is_empty(row)]
         columns = {
             name: cell_array([_value(self._body[i][positions[name]]) for i in kept])
             for name in names
         }
         if kept:
-            yield Chunk(columns, np.array(kept) + self._layout.first_row + 1)
+            first = self._layout.first_row + 1
+            problems = {first + i: EMPTY_ROW for i in kept if _is_empty(self._body[i])}
+            yield Chunk(columns, first + np.array(kept), problems)
+
+
+def _load(workbook: CalamineWorkbook, name: str) -> CalamineSheet:
+    try:
+        return workbook.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:
+        return workbook.get_sheet_by_name(name, load_merged_cells=False)
+
+
+def _rows_of(sheet: CalamineSheet) -> list[list[Any]]:
+    """Return the cells. One that is merged over several rows counts in each of them."""
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+    with suppress(MergedCellsNotLoaded, MergedCellsNotSupported):
+        for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+            for row in rows[top + 1 : bottom + 1]:
+                row[left : left + 1] = rows[top][left : left + 1]
+    return rows
+
+
+def _is_empty(row: list[Any]) -> bool:
+    return not any(str(cell).strip() for cell in row)
 
 
 def _value(cell: Any) -> Any:
@@ -88,7 +130,7 @@ def _as_text(rows: list[list[Any]]) -> list[list[str]]:
     return [[cell_text(_value(cell)) for cell in row] for row in rows]
 
 
-def _check_size(data: io.BytesIO, name: str) -> None:
+def _check_size(data: io.BytesIO) -> None:
     if not zipfile.is_zipfile(data):
         return
     archive = zipfile.ZipFile(data)
@@ -102,6 +144,6 @@ def _check_size(data: io.BytesIO, name: str) -> None:
                 too_large |= width * int(corner[2]) > MAX_CELLS
     if too_large:
         raise ValueError(
-            f"{name} is past the limit for a workbook ({MAX_CELLS:,} cells in a sheet, "
+            f"it is past the limit ({MAX_CELLS:,} cells in a sheet, "
             f"{MAX_UNPACKED_BYTES // 2**30} GiB unpacked). Save the table as CSV."
         )

@@ -1,0 +1,71 @@
+import pyarrow as pa
+import pytest
+
+from maxlogit.files.tables.batches import read_batches
+from maxlogit.files.tables.training import Roles, read_table
+
+TRAINING = "id,x,code,y\n1,1.5,1,a\n2,2.5,2,b\n3,0.5,B,a\n4,3,B,b\n5,1,C,b\n"
+
+
+@pytest.fixture
+def schema(write):
+    return read_table(write(TRAINING, "train.csv"), Roles(target="y")).schema
+
+
+def read(path, schema, **options):
+    batches = list(read_batches(path, schema, **options))
+    problems = {int(b.rows[index]): why for b in batches for index, why in b.problems.items()}
+    return pa.concat_tables(batch.frame for batch in batches).to_pydict(), problems
+
+
+def test_columns_go_by_name_and_keep_their_training_types(write, schema):
+    path = write("Code,other,X,id\n2.0,?,7,007\n1,?,8,008\n")
+    assert read(path, schema) == ({"x": [7, 8], "code": ["2", "1"]}, {})
+    assert next(read_batches(path, schema)).carried["id"].to_pylist() == ["007", "008"]
+
+
+def test_every_row_is_kept_with_its_reason(write, schema, small_blocks):
+    rows = ["1,b"] * 40 + ["oops,b", "2", "", ",", "NA,NA", "3,new", "4,NEW"]
+    columns, problems = read(write("\n".join(["x,code", *rows])), schema)
+    assert columns["x"] == [1] * 40 + [None, 2, None, None, 3, 4]
+    assert columns["code"] == ["B"] * 41 + [None, None, None, "new", "new"]
+    assert list(problems) == [42, 43, 45]
+    assert problems[42] == "'oops' in column 'x' is not a number"
+
+
+def test_strict_reading_names_the_file_at_fault(write, schema):
+    paths = [write("x,code\n1,B\n"), write("x,code\n1,B\noops,B\n", "second.csv")]
+    with pytest.raises(ValueError, match=r"second\.csv, row 3: 'oops'"):
+        read(paths, schema, strict=True)
+
+
+def test_a_missing_column_gets_a_suggestion(write, schema):
+    with pytest.raises(ValueError, match=r"no column 'code'\. Did you mean 'coed'"):
+        read(write("x,coed\n1,B\n"), schema)
+
+
+def test_a_header_alone_gives_an_empty_batch(write, schema):
+    assert read(write("x,code\n"), schema) == ({"x": [], "code": []}, {})
+
+
+def test_files_without_a_header_go_by_position(write):
+    schema = read_table(write("a,u,v\nb,u,w\na,t,v\nb,t,w\n"), Roles(target="1")).schema
+    expected = ({"column2": ["t"], "column3": ["w"]}, {})
+    assert read(write("a,t,w\n"), schema) == read(write("t,w\n"), schema) == expected
+
+
+def test_training_settles_what_one_row_cannot_show(write):
+    schema = read_table(write("x;day\n0,5;31/01/1970\n2;01/01/1970\n")).schema
+    assert read(write("x;day\n1,234;02/01/1970\n"), schema)[0] == {"x": [1.234], "day": [1]}
+    assert read(write("x,day\n1.234,01/13/1970\n"), schema)[0] == {"x": [1.234], "day": [12]}
+
+
+def test_a_single_column_of_text_keeps_commas_and_empty_rows(write):
+    schema = read_table(write("text,y\nhi,a\nho,b\n"), Roles(target="y", text=["text"])).schema
+    texts = ["well, yes", "", "no, not this", "NA", "one, two, three"]
+    assert read(write("\n".join(["text", *texts])), schema) == ({"text": texts}, {})
+
+
+def test_a_broken_json_line_is_one_bad_row(write, schema):
+    columns, problems = read(write('{"x": 1, "code": 2}\n{"x": \n', "new.jsonl"), schema)
+    assert (columns["code"], problems) == (["2", None], {2: "not a JSON object"})

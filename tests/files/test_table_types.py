@@ -1,0 +1,189 @@
+"""Which type each column gets, and which columns are left out."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from maxlogit.files.tables.dates import parse_date
+from maxlogit.files.tables.grid import TableOptions
+from maxlogit.files.tables.numbers import parse_number
+from maxlogit.files.tables.schema import Schema
+from maxlogit.files.tables.training import Roles, read_table
+
+WATERMELON = Path(__file__).parents[2] / "examples/watermelon_3.0.csv"
+
+
+def csv(separator=",", **columns):
+    rows = [columns, *zip(*columns.values(), strict=True)]
+    return "".join(separator.join(map(str, row)) + "\n" for row in rows)
+
+
+@pytest.mark.parametrize(
+    ("cell", "decimal", "value"),
+    [
+        ("1,234", ".", 1234),
+        ("1,234", ",", 1.234),
+        ("0,697", None, 0.697),
+        ("1\u202f234,5", None, 1234.5),
+        ("12,34,567.5", None, 1234567.5),
+        ("1,5e-3", ",", 0.0015),
+        ("12.5%", ".", 0.125),
+        ("3-", ".", -3),
+        ("1,2,3", ".", None),
+        ("1 2", ".", None),
+        ("1_000", ".", None),
+        ("10-19", ".", None),
+    ],
+)
+def test_numbers(cell, decimal, value):
+    assert parse_number(cell, decimal) == value
+
+
+@pytest.mark.parametrize(
+    ("cell", "days"),
+    [
+        ("Jan 2, 1970 6:00 PM", 1.75),
+        ("02.01.1970", 1),
+        ("1970/1/2 00:00-06:00", 1.25),
+        ("12:00", 0.5),
+        ("1970-02", 31),
+        ("1970-02-30", None),
+        ("1.2.3", None),
+    ],
+)
+def test_dates(cell, days):
+    assert parse_date(cell, None) == days
+
+
+@pytest.mark.parametrize("row", [0, 1500, 2999])
+@pytest.mark.parametrize("word", ["12o", "inf"])
+def test_a_stray_word_is_an_error_that_names_the_cell(write, row, word):
+    x = [word if i == row else i % 50 for i in range(3000)]
+    path = write(csv(x=x, y=["a", "b"] * 1500))
+    with pytest.raises(ValueError, match=f"row {row + 2}: '{word}' in column 'x'.*--categorical"):
+        read_table(path)
+    assert word in read_table(path, Roles(categorical=["x"])).schema.columns[0].levels
+
+
+def test_a_common_word_does_not_make_numbers_a_category(write):
+    with pytest.raises(ValueError, match="'unknown' in column 'x'"):
+        read_table(write(csv(x=["unknown"] * 30 + list(range(10)), y="ab" * 20)))
+
+
+@pytest.mark.parametrize(
+    ("cells", "option", "flag", "values"),
+    [
+        (["01/02/1970", "01/03/1970"], {"date_order": "mdy"}, "--date-order", [1, 2]),
+        (["1,234", "2,500"], {"decimal": ","}, "--decimal", [1.234, 2.5]),
+        (["1.234", "987"], {"decimal": ","}, "--decimal", [1234, 987]),
+    ],
+)
+def test_two_readings_are_a_message_and_not_a_guess(write, cells, option, flag, values):
+    path = write(csv(";", x=cells, y="ab"))
+    with pytest.raises(ValueError, match=f"row 2: .*{flag}"):
+        read_table(path)
+    assert read_table(path, options=TableOptions(**option)).frame["x"].to_pylist() == values
+
+
+def test_columns_that_cannot_help_are_left_out_with_a_reason(write):
+    n = range(30)
+    useless = {
+        "": [2 * i for i in n],
+        "count": [i + 1 for i in n],
+        "customerId": [1000 + 7 * (i // 2) + i % 3 * 100 for i in n],
+        "code": [f"A{i}" for i in n],
+        "remark": [f"call this one again on day {i}" for i in n],
+        "site": ["x"] * 30,
+        "unused": [""] * 30,
+    }
+    useful = {"year": [1990 + i for i in n], "paid": [i % 7 for i in n], "flag": ["x", ""] * 15}
+    path = write(csv(**useless, **useful, y="ab" * 15))
+    table = read_table(path, Roles(target="y"))
+    assert table.schema.features == list(useful)
+    assert table.schema.identifiers == ["column1", "count", "customerId", "code"]
+    assert "free text" in table.schema.left_out["remark"]
+    assert len(table.notes) == len(useless)
+
+    roles = Roles(target="y", keep=["count"], text=["remark"], drop=["YEAR"], categorical=["paid"])
+    kinds = [(column.name, column.kind) for column in read_table(path, roles).schema.columns]
+    assert kinds[:3] == [("count", "number"), ("remark", "text"), ("paid", "category")]
+    assert read_table(path, Roles(only=["site"])).frame.column_names == ["site"]
+
+
+def test_the_only_feature_is_no_row_number(write):
+    table = read_table(write(csv(hours=range(1, 9), y="00010111")), Roles(target="y"))
+    assert table.schema.features == ["hours"]
+
+
+def test_watermelon_and_its_schema():
+    table = read_table(WATERMELON, Roles(target="好瓜"))
+    assert table.schema.left_out == {"编号": "it numbers the rows"}
+    assert table.features.shape == (17, 8)
+    assert table.labels.tolist() == ["是"] * 8 + ["否"] * 9
+    assert Schema.from_state(json.loads(json.dumps(table.schema.to_state()))) == table.schema
+    with pytest.raises(ValueError, match="damaged"):
+        Schema.from_state({"columns": [{"name": "x", "kind": "code"}]})
+
+
+def test_mistaken_roles(write):
+    path = write(csv(income=[1, 5], y="ab"))
+    with pytest.raises(ValueError, match="Did you mean 'income'"):
+        read_table(path, Roles(drop=["incme"]))
+    with pytest.raises(ValueError, match="both dropped and used"):
+        read_table(path, Roles(target="y", drop=["y"]))
+
+
+@pytest.mark.parametrize(
+    ("cells", "labels"),
+    [
+        (["+1", "-1", "1.0", "-1"], [1, -1, 1, -1]),
+        (["TRUE", "false", "True", "False"], [True, False, True, False]),
+        (["1", "2", "other", "other"], ["1", "2", "other", "other"]),
+        (["none", "Mild", "mild ", "mild"], ["none", "mild", "mild", "mild"]),
+    ],
+)
+def test_labels(write, cells, labels):
+    table = read_table(write(csv(x=[3, 1, 4, 1], y=cells)), Roles(target="y"))
+    assert repr(table.labels.tolist()) == repr(labels)
+
+
+def test_exact_labels(write):
+    path = write(csv(gene=["AA", "Aa", "aa"] * 2, x=[3, 1, 4, 1, 5, 9]))
+    assert "--exact-labels" in read_table(path).notes[0]
+    assert read_table(path, Roles(exact_labels=True)).schema.columns[0].levels == ["AA", "Aa", "aa"]
+
+
+def test_rows_without_a_target_go_with_their_levels(write):
+    table = read_table(write(csv(c="uvwuv", y=["a", "b", "?", "b", "a"])), Roles(target="y"))
+    assert table.frame["c"].to_pylist() == list("uvuv")
+    assert table.schema.columns[0].levels == ["u", "v"]
+    assert table.rows.tolist() == [2, 3, 5, 6]
+
+
+def test_numbers_with_one_unit(write):
+    table = read_table(write(csv(w=[f"{w} kg" for w in (3, 1.5, 4, 9, 2)], y="ababa")))
+    assert table.frame["w"].to_pylist() == [3, 1.5, 4, 9, 2]
+
+
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        ("3,a\n1,b\n4,a\n", ["column1", "column2"]),
+        ("u,a\nv,b\nu,b\nv,a\nu,a\n", ["column1", "column2"]),
+        ("0,1,2\n.5,.1,1\n.2,.7,0\n", ["0", "1", "2"]),
+        ("x,2023,2024\n.5,.1,1\n.2,.7,0\n", ["x", "2023", "2024"]),
+        ("x,x\n3,1\n4,2\n", ["x", "x_2"]),
+        ('"x" "y"\n"1" 3 1\n"2" 4 0\n"3" 1 1\n', ["column1", "x", "y"]),
+        ("  x    y\n1.5    0\n 12    1\n", ["x", "y"]),
+    ],
+)
+def test_headers(write, content, names):
+    assert read_table(write(content, "data.txt")).frame.column_names == names
+
+
+def test_a_schema_from_the_start_of_a_file_keeps_what_is_constant_so_far(write, small_blocks):
+    path = write(csv(x=[0] * 99 + [1], y="a" * 99 + "b"))
+    table = read_table(path, Roles(target="y"), max_rows=10)
+    assert 10 <= len(table.frame) < 50
+    assert table.schema.features == ["x"]
