@@ -21,6 +21,7 @@ from maxlogit.models.targets import (
 )
 from maxlogit.objective.likelihood import Likelihood
 from maxlogit.solvers.registry import NotFiniteError
+from maxlogit.solvers.scaling import NegativeFeatureError
 
 
 @dataclass(frozen=True)
@@ -46,9 +47,11 @@ class Training:
 
     @contextmanager
     def naming_bad_values(self) -> Iterator[None]:
-        """When a solver meets NaN or infinity, say where it is."""
+        """When a solver meets a value that it cannot take, say where it is."""
         try:
             yield
+        except NegativeFeatureError as error:
+            raise ValueError(error.describe(self.encoding.coefficient_names())) from None
         except NotFiniteError as error:
             try:
                 refuse_non_finite(self.likelihood.design, self.encoding.coefficient_names)

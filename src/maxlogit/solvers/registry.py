@@ -17,6 +17,7 @@ from maxlogit.solvers.ladder import MOST_MATRIX_ENTRIES
 from maxlogit.solvers.method import Method, Settings
 from maxlogit.solvers.newton import Newton, NewtonCG
 from maxlogit.solvers.quasi_newton import BFGS, LBFGS, RefreshedNewton
+from maxlogit.solvers.scaling import GIS, IIS
 from maxlogit.solvers.stopping import Accuracy
 
 
@@ -41,6 +42,8 @@ SOLVERS = {
     "newton-cg": Solver(NewtonCG, start="best", max_iter=500),
     "bfgs": Solver(BFGS, start="best"),
     "lbfgs": Solver(LBFGS, start="best"),
+    "gis": Solver(GIS, start="zero", max_iter=10_000),
+    "iis": Solver(IIS, start="zero", max_iter=10_000),
     # scikit-learn's other names.
     "newton-cholesky": _NEWTON,
     "liblinear": _AUTO,

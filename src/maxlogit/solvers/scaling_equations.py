@@ -1,0 +1,88 @@
+"""The one-dimensional equation that iterative scaling solves for each weight."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from scipy import sparse
+
+from maxlogit import kernels
+from maxlogit.arrays import Array
+from maxlogit.kernels import pool
+
+_MOST_STEPS = 100
+# Newton's method squares its error, so a step this small leaves one of about 1e-12.
+_PRECISION = 1e-6
+# Larger exponents are shifted down to this, far below where exp overflows.
+_LARGEST_EXPONENT = 200.0
+_BINS_PER_THREAD = 5000
+
+
+@dataclass(frozen=True)
+class Bins:
+    """For each feature, the distinct feature totals of the cases in which it fires."""
+
+    starts: Array
+    """Each feature's first bin, and then the number of bins. No feature is without one."""
+    totals: Array
+    """Ascending within a feature."""
+
+
+def split_by_total(
+    values: sparse.csr_array, row_totals: Array
+) -> tuple[Array, Bins, sparse.csr_array]:
+    """Return the columns that hold values, their bins, and `values` with a column for each bin."""
+    totals, ranks = np.unique(row_totals, return_inverse=True)
+    keys = values.indices.astype(np.int64) * len(totals) + np.repeat(ranks, np.diff(values.indptr))
+    keys, places = np.unique(keys, return_inverse=True)
+    columns, starts = np.unique(keys // len(totals), return_index=True)
+    parts = (values.data, places.astype(values.indices.dtype), values.indptr)
+    return (
+        columns,
+        Bins(np.append(starts, len(keys)), totals[keys % len(totals)]),
+        sparse.csr_array(parts, shape=(values.shape[0], len(keys))),
+    )
+
+
+def roots(bins: Bins, expected: Array, target: Array, ridge: Array, compiled: bool) -> Array:
+    """For each feature and class, return the step that solves
+
+        sum_b expected_b * exp(step * total_b) = target - ridge * step
+
+    over the feature's bins b. `expected` must be positive, as must `target` where ridge is zero.
+
+    The equation is convex both as it stands and in logarithms, so Newton's method on either form
+    never lands below the root. The lower of the two is taken: the first suits a strong ridge,
+    and the second long documents, whose exponentials would overflow.
+    """
+    if not compiled:
+        return _plain_roots(bins, expected, target, ridge)
+    out, limits = np.empty_like(target), (_MOST_STEPS, _PRECISION, _LARGEST_EXPONENT)
+
+    def solve(edges: tuple[int, int]) -> None:
+        part, starts = slice(*edges), bins.starts[edges[0] : edges[1] + 1]
+        kernels.scaling.roots(
+            starts, bins.totals, expected, target[part], ridge[part], limits, out[part]
+        )
+
+    count = min(pool.thread_count(), expected.size // _BINS_PER_THREAD + 1)
+    shares = np.searchsorted(bins.starts, np.arange(count + 1) * len(expected) // count)
+    pool.map_items(solve, list(pairwise(shares.tolist())))
+    return out
+
+
+def _plain_roots(bins: Bins, expected: Array, target: Array, ridge: Array) -> Array:
+    firsts, sizes, totals = bins.starts[:-1], np.diff(bins.starts), bins.totals[:, None]
+    top, ridge, step = totals[bins.starts[1:] - 1], ridge[:, None], np.zeros_like(target)
+    for _ in range(_MOST_STEPS):
+        shift = np.maximum(step * top - _LARGEST_EXPONENT, 0.0)
+        terms = expected * np.exp(step.repeat(sizes, 0) * totals - shift.repeat(sizes, 0))
+        value, slope = np.add.reduceat(terms, firsts), np.add.reduceat(terms * totals, firsts)
+        left, scale = target - ridge * step, np.exp(-shift)
+        with np.errstate(all="ignore"):  # Where the logarithm is undefined, fmin passes it over.
+            in_logs = (np.log(left / value) - shift) / (slope / value + ridge / left)
+        move = np.fmin(in_logs, (left * scale - value) / (slope + ridge * scale))
+        step += move
+        if not (np.abs(move) * top > _PRECISION).any():
+            break
+    return step
