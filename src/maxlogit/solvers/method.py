@@ -1,7 +1,7 @@
 """What a solver is: a rule that proposes the next step."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -22,8 +22,6 @@ class Settings:
     """None takes the solver's own limit."""
     learning_rate: float | None = None
     seed: int = 0
-    names: Sequence[str] | None = None
-    """The columns' names, for messages."""
     report: Callable[[int, float, float], None] | None = None
     """Called with each iteration's number, objective and gradient norm."""
 

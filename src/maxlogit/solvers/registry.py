@@ -31,6 +31,8 @@ class Solver:
     """The best start comes from a sample or from dual ascent, where either applies."""
     max_iter: int = 2000
     most_coefficients: float = np.inf
+    finisher: type[Method] | None = None
+    """What completes a fit that the solver's own limit cut short. The user's limit is final."""
 
 
 _AUTO = Solver(RefreshedNewton, start="best")
@@ -42,8 +44,8 @@ SOLVERS = {
     "newton-cg": Solver(NewtonCG, start="best", max_iter=500),
     "bfgs": Solver(BFGS, start="best"),
     "lbfgs": Solver(LBFGS, start="best"),
-    "gis": Solver(GIS, start="zero", max_iter=10_000),
-    "iis": Solver(IIS, start="zero", max_iter=10_000),
+    "gis": Solver(GIS, start="zero", max_iter=1000, finisher=RefreshedNewton),
+    "iis": Solver(IIS, start="zero", max_iter=1000, finisher=RefreshedNewton),
     # scikit-learn's other names.
     "newton-cholesky": _NEWTON,
     "liblinear": _AUTO,
@@ -77,9 +79,13 @@ def minimise(
             if gap <= wanted and accuracy.wanted_score == np.inf:
                 history.record(objective, point)
                 return Solution(point.coef, "converged", gap, point, history)
-        return descend(
+        solution = descend(
             method(objective, settings), point, accuracy, max_iter, history, is_separated
         )
+        if solution.converged or solver.finisher is None or settings.max_iter is not None:
+            return solution
+        finisher, max_iter = solver.finisher(objective, settings), max_iter + _AUTO.max_iter
+        return descend(finisher, solution.point, accuracy, max_iter, history, is_separated)
 
 
 def choose(objective: Objective, settings: Settings) -> tuple[Solver, type[Method]]:

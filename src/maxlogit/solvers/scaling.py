@@ -19,9 +19,6 @@ from maxlogit.objective.penalised import Objective, Point
 from maxlogit.solvers.method import Method, Proposal, Settings
 from maxlogit.solvers.scaling_equations import Bins, roots, split_by_total
 
-TEXTBOOK_ITERATIONS = 1000
-"""Plain steps can need millions of iterations, so those after this many are accelerated."""
-
 # A feature never seen with a label has an optimum of minus infinity. Its weight falls until the
 # expectation is this share of its first value, where the objective no longer notices.
 _VANISHED = 1e-14
@@ -71,8 +68,6 @@ class IterativeScaling(Method):
         self._ridge = objective.penalty.ridge[:, 0] * (2 if self._binary else 1)
         self._unseen = np.nonzero((self._observed == 0) & (self._ridge == 0)[:, None])
         self._vanished: Array | None = None
-        self._iterations = 0
-        self._last: tuple[Array, Array] | None = None
 
     def _feature_totals(self) -> Array:
         """Return the sum of the free features for each row and class; zero where absent."""
@@ -102,28 +97,7 @@ class IterativeScaling(Method):
         if self._binary:
             step = step[:, 1:] - step[:, :1]
         # Shifting all labels alike leaves the likelihood as it is, and can only lower the penalty.
-        step = objective.balance(objective.masked(step))
-        return Proposal.along(point, self._conjugate(point, step) if self.searches else step)
-
-    def _conjugate(self, point: Point, step: Array) -> Array:
-        """Treat the step as a preconditioned gradient, and go to the minimum along its conjugate.
-
-        Source: Jamshidian and Jennrich (1993), J. Amer. Statist. Assoc. 88(421).
-        """
-        objective, direction = self.objective, step
-        if self._last is not None:
-            turn, before = point.gradient - self._last[1], self._last[0]
-            direction = step - np.vdot(turn, step) / np.vdot(turn, before) * before
-            if not np.vdot(point.gradient, direction) < 0:
-                direction = step
-        self._last = direction, point.gradient
-        image = objective.likelihood.curvature(point.scores).product(direction)
-        bend = np.vdot(direction, image + objective.penalty.ridge * direction)
-        return direction * (-np.vdot(point.gradient, direction) / bend) if bend > 0 else step
-
-    def observe(self, old: Point, new: Point, score_change: float) -> None:
-        self._iterations += 1
-        self.searches = self.searches or self._iterations >= TEXTBOOK_ITERATIONS
+        return Proposal.along(point, objective.balance(objective.masked(step)))
 
 
 class GIS(IterativeScaling):
