@@ -32,7 +32,7 @@ class TableEstimator(LinearClassifier, Estimator):
         self.classes_, self.encoding_ = training.classes, encoding
         self.coef_, self.intercept_ = solution.coef[:-1].T, solution.coef[-1]
         self.threshold_ = self.threshold
-        self.uses_offset_ = likelihood.offset is not None
+        self.uses_offset_ = likelihood.at_hand.offset is not None
         self.converged_ = solution.converged
         self.n_iter_ = np.array([solution.history.n_iter])
         self.history_ = solution.history.to_dict()

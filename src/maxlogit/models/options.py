@@ -11,8 +11,7 @@ import numpy as np
 from maxlogit.arrays import Array
 from maxlogit.models.diagnostics import progress_printer
 from maxlogit.models.encoding import Encoding
-from maxlogit.objective.families import Binary
-from maxlogit.objective.likelihood import Curvature, Likelihood
+from maxlogit.objective.likelihood import Likelihood
 from maxlogit.objective.penalised import Objective, Penalty
 from maxlogit.solvers.method import Settings
 
@@ -122,7 +121,7 @@ def build_objective(
     options: Any, likelihood: Likelihood, encoding: Encoding, C: float, l1_ratio: float
 ) -> Objective:
     """Apply the options `penalty_factor`, `standardize`, `bounds` and `fit_intercept`."""
-    p = likelihood.design.shape[1]
+    p = likelihood.shape[0] - 1
     factors = penalty_factors(options.penalty_factor, encoding)
     held = np.zeros((p + 1, 1), bool)
     held[:-1, 0] = np.isinf(factors)
@@ -144,10 +143,8 @@ def build_objective(
 
 def _standard_deviations(likelihood: Likelihood) -> Array:
     """Return the columns' weighted deviations, as glmnet takes them; 1 for a constant column."""
-    n, weight = likelihood.n_rows, likelihood.family.weight
-    mass = np.ones((n, 1)) if weight is None else weight[:, None]
-    probe = Likelihood(likelihood.design, Binary(np.zeros(n, np.uint8)))
-    total, mean, squares = Curvature(probe, mass).moments()
+    probe = likelihood.unlabelled()
+    total, mean, squares = probe.curvature(probe.zero_scores()).moments()
     variance = squares[:, 0] / total
-    noise = (1e-30 if likelihood.design.origin(0).any() else 1e-13) * mean[:, 0] ** 2
+    noise = (1e-30 if probe.at_hand.design.origin(0).any() else 1e-13) * mean[:, 0] ** 2
     return np.sqrt(np.where(variance > noise, variance, 1.0))

@@ -1,8 +1,10 @@
 """The negative log-likelihood of rows in memory, summed over blocks that fit in cache."""
 
+import operator
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -13,6 +15,8 @@ from maxlogit.design.base import LARGE_STORED_VALUES, Design
 from maxlogit.design.dense import Dense
 from maxlogit.kernels import pool
 from maxlogit.objective.families import Binary, Family
+
+Result = TypeVar("Result")
 
 # A block's values are read twice, and the second read should come from cache.
 _BLOCK_VALUES = 2**18
@@ -25,7 +29,14 @@ _LARGE_SCORES = 30_000
 
 
 class Likelihood:
-    """sum_i weight_i * loss(x_i . coef + intercept + offset_i, target_i), and its derivatives."""
+    """sum_i weight_i * loss(x_i . coef + intercept + offset_i, target_i), and its derivatives.
+
+    `summed.Summed` is one whose rows are not in memory. Code that serves both treats scores as a
+    token, and instead of `design`, `family` and `offset` uses `at_hand`, `fold` and `mapped`.
+    """
+
+    most_matrix_entries: float = np.inf
+    """The largest Hessian worth building for speed alone."""
 
     def __init__(self, design: Design, family: Family, offset: Array | None = None) -> None:
         self.design = design
@@ -35,6 +46,44 @@ class Likelihood:
         self.shape = (design.shape[1] + 1, family.n_scores)
         design.compiled |= design.n_stored * family.n_scores > 8 * LARGE_STORED_VALUES
         self.compiled = design.compiled or self.n_rows * family.n_scores > _LARGE_SCORES
+
+    @property
+    def at_hand(self) -> "Likelihood":
+        """The rows in memory: all of them, or a sample weighted to stand for all."""
+        return self
+
+    @property
+    def n_stored(self) -> int:
+        return self.design.n_stored
+
+    def fold(
+        self,
+        work: Callable[["Likelihood"], Result],
+        combine: Callable[[Result, Result], Result] = operator.add,
+    ) -> Result:
+        """Combine what `work` makes of each run of rows that is in memory at one time."""
+        return work(self)
+
+    def mapped(self, change: Callable[["Likelihood"], "Likelihood"]) -> "Likelihood":
+        """Return the likelihood with `change` applied to each such run."""
+        return change(self)
+
+    def unlabelled(self, columns: Array | None = None) -> "Likelihood":
+        """Keep only the weights and some columns, to study X by the curvature at `zero_scores`."""
+
+        def strip(rows: Likelihood) -> Likelihood:
+            family, design = rows.family, rows.design
+            if family.independent_rows:
+                family = Binary(np.zeros(rows.n_rows, np.uint8), family.weight)
+            return Likelihood(design if columns is None else design.columns(columns), family)
+
+        return self.mapped(strip)
+
+    def zero_scores(self) -> Array:
+        return np.zeros((self.n_rows, self.shape[1]))
+
+    def score_range(self, scores: Array) -> tuple[float, float]:
+        return float(scores.min()), float(scores.max())
 
     def rows(self, index: RowIndex, factor: Array | None = None) -> "Likelihood":
         """Return the likelihood of some rows, their weights multiplied by `factor`."""
@@ -192,6 +241,24 @@ class Curvature:
     def diagonal(self) -> Array:
         """The second derivative by each score alone."""
         return self.likelihood.family.diagonal(self.state)
+
+    def importance(self, probe: Array | None) -> Array:
+        """Weigh rows by curvature and, given a random draw from a metric, by leverage.
+
+        The draw scores high on just the rows that the metric served badly: outliers, and the few
+        rows of a rare dummy.
+        """
+        mass = self.diagonal
+        if probe is None:
+            return mass
+        leverage = self.likelihood.scores(probe, with_offset=False)
+        with np.errstate(all="ignore"):
+            leverage *= leverage
+            leverage *= mass
+            # Capped, so that a few huge values leave the ordinary rows their share.
+            np.fmin(leverage, 10.0, out=leverage)
+            leverage *= mass.sum() / max(leverage.sum(), np.finfo(float).tiny)
+        return np.add(leverage, mass, out=leverage)
 
     def product(self, step: Array) -> Array:
         """Return the Hessian times `step`."""

@@ -16,7 +16,7 @@ from maxlogit.objective.families import ZERO_SCORE
 from maxlogit.objective.penalised import Objective
 
 # Margins are in standardised units, along a direction whose largest entry is 1.
-_VIOLATION = 1e-9
+VIOLATION = 1e-9
 GAIN = 1e-6
 """A contrast counts as separated when its margin exceeds this."""
 _SECONDS_PER_PROGRAM = 30.0
@@ -89,10 +89,10 @@ class Cone:
             limits[side] = sign if bound is None else sign * np.isinf(bound)
         return limits
 
-    def lone_signs(self) -> Array:
-        """Return +1 or -1 for each coefficient that separates all by itself, else 0."""
+    def sides(self) -> Array:
+        """Return, for each open coefficient, whether raising it gains a contrast, and loses one."""
         design = self.objective.likelihood.design
-        gains, loses = np.zeros((2, len(self._positions)), bool)
+        gains, loses = sides = np.zeros((2, len(self._positions)), bool)
         step = max(1, _VALUES_PER_SLICE * design.shape[0] // (design.n_stored + design.shape[0]))
         for first in range(0, len(self.better), step):
             rows = self.matrix(slice(first, first + step))
@@ -100,6 +100,11 @@ class Cone:
             loses[rows.indices[rows.data < 0]] = True
             if (gains & loses).all():
                 break
+        return sides
+
+    def lone_signs(self) -> Array:
+        """Return +1 or -1 for each coefficient that separates all by itself, else 0."""
+        gains, loses = self.sides()
         signs = np.zeros(self.objective.shape)
         signs.flat[self._positions] = gains.astype(np.float64) - loses
         return np.clip(signs, *self._limits)
@@ -155,7 +160,7 @@ class Cone:
             # A true ray reaches the box. Anything shorter is the solver's tolerance.
             direction.flat[self._positions] = units @ result.x * (np.abs(result.x).max() > 0.5)
             margins = self.margins(direction)
-            broken = np.setdiff1d(np.flatnonzero(margins < -_VIOLATION), self._working)
+            broken = np.setdiff1d(np.flatnonzero(margins < -VIOLATION), self._working)
             if not len(broken):
                 return direction, margins
             worst = broken[np.argsort(margins[broken])[: len(used) + 50]]

@@ -27,7 +27,8 @@ _VALUES_PER_CALL = 2**26  # About a tenth of a second, so that Ctrl-C is heard.
 def suits(objective: Objective) -> bool:
     likelihood, penalty = objective.likelihood, objective.penalty
     return (
-        isinstance(likelihood.design, Sparse)
+        likelihood.at_hand is likelihood
+        and isinstance(likelihood.design, Sparse)
         and isinstance(likelihood.family, Multinomial)
         and likelihood.design.compiled
         and is_wide(objective)

@@ -11,6 +11,7 @@ from maxlogit.kernels import pool
 from maxlogit.objective.likelihood import Curvature
 from maxlogit.objective.penalised import Objective, Point
 from maxlogit.objective.sampling import draw_rows
+from maxlogit.objective.summed import SummedCurvature
 from maxlogit.solvers.metrics import Cholesky, ClassBlocks, Diagonal, Metric, penalised_hessian
 
 MOST_MATRIX_ENTRIES = 64_000_000
@@ -34,26 +35,28 @@ class Rung:
     """Rough nanoseconds to build."""
 
 
-def _rungs(objective: Objective) -> list[Rung]:
+def _rungs(objective: Objective, exact: bool) -> list[Rung]:
     likelihood = objective.likelihood
+    family, design = likelihood.at_hand.family, likelihood.at_hand.design
+    most_entries = min(MOST_MATRIX_ENTRIES, np.inf if exact else likelihood.most_matrix_entries)
     n, (width, n_scores) = likelihood.n_rows, objective.shape
 
     def rung(kind: Literal["blocks", "full"], growth: float) -> Rung:
         if kind == "full":
             size, copies = width * n_scores, 1
-            row_cost = likelihood.family.hessian_cost(likelihood.design)
+            row_cost = family.hessian_cost(design)
         else:
-            size, copies, row_cost = width, n_scores, likelihood.design.gram_cost()
+            size, copies, row_cost = width, n_scores, design.gram_cost()
         affordable = _SAMPLE_BUDGET * likelihood.pass_cost / (row_cost * copies)
         rows = int(growth * max(_ROWS_PER_COEFFICIENT * size, affordable, 1000))
-        if 2 * rows > n or not (likelihood.compiled and likelihood.family.independent_rows):
+        if 2 * rows > n or not (likelihood.compiled and family.independent_rows):
             rows = n
         return Rung(kind, rows, copies * (rows * row_cost + size**3 / 100 + 12 * size**2 + 1e5))
 
     rungs = [Rung("diagonal", n, 1.5 * likelihood.pass_cost)]
-    if n_scores > 1 and n_scores * width**2 <= 2 * MOST_MATRIX_ENTRIES:
+    if n_scores > 1 and n_scores * width**2 <= 2 * most_entries:
         rungs.append(rung("blocks", 1))
-    if (width * n_scores) ** 2 <= MOST_MATRIX_ENTRIES:
+    if (width * n_scores) ** 2 <= most_entries:
         rungs.append(rung("full", 1))
         while rungs[-1].n_rows < n:
             rungs.append(rung("full", 4.0 ** len([r for r in rungs if r.kind == "full"])))
@@ -69,7 +72,7 @@ class Ladder:
         self._builds = 0
         self._last: Metric | None = None
         self._dtype: DTypeLike = np.float32 if objective.likelihood.compiled else np.float64
-        rungs = _rungs(objective)
+        rungs = _rungs(objective, exact)
         budget = max(_OPENING_BUDGET * objective.likelihood.pass_cost, rungs[0].cost)
         opening = max(
             place
@@ -95,6 +98,10 @@ class Ladder:
         objective = self._objective
         curvature = curvature or objective.likelihood.curvature(point.scores)
         self._builds += 1
+        if isinstance(curvature, SummedCurvature):  # Each block draws its own rows.
+            curvature = curvature.thinned(
+                self.rung.n_rows, self._probe(), self._seed + self._builds
+            )
         metric: Metric
         if self.rung.kind == "diagonal":
             metric = Diagonal(objective, point, curvature)
@@ -113,25 +120,14 @@ class Ladder:
     def _rng(self, stream: int) -> np.random.Generator:
         return np.random.default_rng([self._seed, self._builds, stream])
 
-    def _importance(self, curvature: Curvature) -> Array | None:
-        """Weigh rows by curvature and, once there is a metric to measure it by, by leverage.
+    def _probe(self) -> Array | None:
+        return None if self._last is None else self._last.draw(self._rng(0))
 
-        A random draw from the last metric scores high on just the rows that it served badly:
-        outliers, and the few rows of a rare dummy.
-        """
-        likelihood, mass = self._objective.likelihood, curvature.diagonal
-        if self.rung.n_rows == likelihood.n_rows:
+    def _importance(self, curvature: Curvature) -> Array | None:
+        exact = self.rung.n_rows == self._objective.likelihood.n_rows
+        if exact or isinstance(curvature, SummedCurvature):
             return None
-        if self._last is None:
-            return mass
-        leverage = likelihood.scores(self._last.draw(self._rng(0)), with_offset=False)
-        with np.errstate(all="ignore"):
-            leverage *= leverage
-            leverage *= mass
-            # Capped, so that a few huge values leave the ordinary rows their share.
-            np.fmin(leverage, 10.0, out=leverage)
-            leverage *= mass.sum() / max(leverage.sum(), np.finfo(float).tiny)
-        return np.add(leverage, mass, out=leverage)
+        return curvature.importance(self._probe())
 
     def _factorise(
         self, point: Point, curvature: Curvature, importance: Array | None, only: int | None

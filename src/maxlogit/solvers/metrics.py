@@ -56,7 +56,7 @@ class Diagonal:
             self._inverse *= objective.free[:-1]
         self._partitions = [
             span
-            for span in objective.likelihood.design.partitions()
+            for span in objective.likelihood.at_hand.design.partitions()
             if objective.has_intercept
             and objective.penalty.smooth
             and objective.movable[span].all()

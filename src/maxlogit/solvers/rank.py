@@ -1,10 +1,11 @@
 """Unpenalised columns that are combinations of the columns before them."""
 
+from functools import partial
+
 import numpy as np
 from scipy.linalg import lapack
 
 from maxlogit.arrays import Array
-from maxlogit.objective.families import Binary
 from maxlogit.objective.likelihood import Curvature, Likelihood
 from maxlogit.objective.penalised import Objective
 from maxlogit.objective.sampling import draw_rows
@@ -33,10 +34,7 @@ def dependent_columns(objective: Objective) -> dict[int, list[int]]:
     columns = np.flatnonzero(checked[:-1])
     if not len(columns):
         return {}
-    family, design = likelihood.family, likelihood.design
-    if family.independent_rows:
-        family = Binary(np.zeros(likelihood.n_rows, np.uint8), family.weight)
-    probe = Likelihood(design if len(columns) == p else design.columns(columns), family)
+    probe = likelihood.unlabelled(None if len(columns) == p else columns)
     if len(columns) > MOST_FACTORISED_COLUMNS:
         found = _proportional(probe)
     else:
@@ -46,10 +44,12 @@ def dependent_columns(objective: Objective) -> dict[int, list[int]]:
 
 
 def _at_zero(probe: Likelihood) -> Curvature:
-    return probe.curvature(np.zeros((probe.n_rows, 1)))
+    return probe.curvature(probe.zero_scores())
 
 
 def _sample_has_full_rank(probe: Likelihood, intercept: bool) -> bool:
+    if probe.at_hand is not probe:
+        return not _nominate(_at_zero(probe.at_hand), intercept)[0].size
     size, weight = 2 * probe.shape[0] + 200, probe.family.weight
     if probe.n_rows < 10 * size or not probe.family.independent_rows:
         return False
@@ -91,23 +91,35 @@ def _nominate(curvature: Curvature, intercept: bool) -> tuple[Array, Array, Arra
 
 
 def _exactly(probe: Likelihood, intercept: bool) -> dict[int, list[int]]:
-    curvature = _at_zero(probe)
-    suspects, vectors, standardised = _nominate(curvature, intercept)
-    mass = np.maximum(curvature.diagonal, 1e-290)
+    suspects, vectors, standardised = _nominate(_at_zero(probe), intercept)
+    if not len(suspects):
+        return {}
     found = {}
-    for first in range(0, len(suspects), _COLUMNS_PER_PASS):
+    for i in np.flatnonzero(probe.fold(partial(_squared_lengths, vectors)) < _DEPENDENT_BELOW**2):
+        parts = np.flatnonzero(np.abs(standardised[:, i]) > 1e-4)
+        found[int(suspects[i])] = [j for j in parts.tolist() if j != suspects[i]]
+    return found
+
+
+def _squared_lengths(vectors: Array, probe: Likelihood) -> Array:
+    curvature = _at_zero(probe)
+    mass = np.maximum(curvature.diagonal, 1e-290)
+    lengths = []
+    for first in range(0, vectors.shape[1], _COLUMNS_PER_PASS):
         batch = np.ascontiguousarray(vectors[:, first : first + _COLUMNS_PER_PASS])
         left = probe.family.curve(curvature.state, probe.scores(batch))
-        for i in first + np.flatnonzero(np.sqrt((left**2 / mass).sum(axis=0)) < _DEPENDENT_BELOW):
-            parts = np.flatnonzero(np.abs(standardised[:, i]) > 1e-4)
-            found[int(suspects[i])] = [j for j in parts.tolist() if j != suspects[i]]
-    return found
+        lengths.append((left**2 / mass).sum(axis=0))
+    return np.concatenate(lengths)
+
+
+def _fingerprints(probe: Likelihood) -> Array:
+    noise = np.random.default_rng(0).standard_normal((probe.n_rows, 3))
+    return probe.totals(probe.family.curve(_at_zero(probe).state, noise))[:-1]
 
 
 def _proportional(probe: Likelihood) -> dict[int, list[int]]:
     """Compare columns by their products with random vectors."""
-    noise = np.random.default_rng(0).standard_normal((probe.n_rows, 3))
-    prints = probe.totals(probe.family.curve(_at_zero(probe).state, noise))[:-1]
+    prints = probe.fold(_fingerprints)
     found: dict[int, list[int]] = {int(j): [] for j in np.flatnonzero(prints[:, 0] == 0)}
     filled = np.flatnonzero(prints[:, 0])
     ratios = (prints[filled, 1:] / prints[filled, :1]).astype(np.float32)

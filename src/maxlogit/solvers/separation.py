@@ -5,9 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from maxlogit.arrays import Array
+from maxlogit.objective.likelihood import Likelihood
 from maxlogit.objective.penalised import Objective, Point
+from maxlogit.objective.summed import Summed
 from maxlogit.solvers.cone import GAIN, Cone, UndecidedError
 from maxlogit.solvers.rank import MOST_FACTORISED_COLUMNS
+from maxlogit.solvers.summed_cone import SummedCone
 
 # An outcome this many log-odds behind is too faint for the gradient to vouch for.
 _FAINT_SCORE = 20.0
@@ -37,25 +40,29 @@ def certifies_itself(objective: Objective, point: Point) -> bool:
     Along a separating direction Newton's step moves some score by at least 1, so settled scores
     rule that out, unless the rows concerned had become too faint to register.
     """
-    if max(point.scores.max(), 0) - min(point.scores.min(), 0) < _FAINT_SCORE:
-        return True
     likelihood = objective.likelihood
+    lowest, highest = likelihood.score_range(point.scores)
+    if max(highest, 0) - min(lowest, 0) < _FAINT_SCORE:
+        return True
     tested = objective.movable & objective.penalty.unpenalised[:, None]
     tested[objective.shiftable, 0] = False
     if tested.size > MOST_FACTORISED_COLUMNS:
         return False
     kept = np.ix_(*[tested.ravel("F")] * 2)
-    samples: list[tuple[Array, Array] | None] = [None]
-    if likelihood.family.independent_rows and likelihood.n_rows > 40 * tested.size:
+    # Some of the rows are proof enough, and cheaper.
+    witnesses: list[tuple[Likelihood, Array]] = [(likelihood, point.scores)]
+    if isinstance(likelihood, Summed):
+        witnesses.insert(0, (likelihood.at_hand, likelihood.at_hand.scores(point.coef)))
+    elif likelihood.family.independent_rows and likelihood.n_rows > 40 * tested.size:
         rows = np.unique(
             np.random.default_rng(0).integers(likelihood.n_rows, size=10 * tested.size)
         )
-        samples.insert(0, (rows, np.ones(len(rows))))
-    fitted = likelihood.curvature(point.scores)
-    blank = likelihood.curvature(np.where(np.isinf(point.scores), point.scores, 0.0))
-    for sample in samples:
-        centre = fitted.centre(sample) * objective.has_intercept
-        slack = fitted.hessian(centre, sample) - _VANISHING * blank.hessian(centre, sample)
+        witnesses.insert(0, (likelihood.rows(rows), point.scores[rows]))
+    for witness, scores in witnesses:
+        fitted = witness.curvature(scores)
+        blank = witness.curvature(np.where(np.isinf(scores), scores, 0.0))
+        centre = fitted.centre() * objective.has_intercept
+        slack = fitted.hessian(centre) - _VANISHING * blank.hessian(centre)
         try:
             if (
                 np.linalg.cholesky(slack[kept]).diagonal() ** 2 > 1e-14 * slack[kept].diagonal()
@@ -68,7 +75,9 @@ def certifies_itself(objective: Objective, point: Point) -> bool:
 
 def find_separation(objective: Objective, point: Point) -> Separation | None:
     """Decide exactly, trying the cheap proofs before a linear program."""
-    cone = Cone(objective, point.scores)
+    cone = (SummedCone if isinstance(objective.likelihood, Summed) else Cone)(
+        objective, point.scores
+    )
     if not len(cone.better):
         return None
     alone = np.flatnonzero(cone.lone_signs()[:-1].any(axis=1)).tolist()
@@ -92,7 +101,7 @@ def _trim(cone: Cone, reward: Array, direction: Array, point: Point) -> Separati
     influence = (point.coef[:-1] ** 2 * squares).sum(axis=1)
     allowed = np.append(direction[:-1].any(axis=1), True)
     weakest_first = np.flatnonzero(allowed[:-1])[np.argsort(influence[allowed[:-1]])]
-    per_row = likelihood.design.n_stored / likelihood.n_rows
+    per_row = likelihood.n_stored / likelihood.n_rows
     affordable = 4 * cone.open.sum() * per_row < _TRIMMING_WORK / 10
     runs = np.array_split(weakest_first, 2)[::-1]
     while runs and affordable and cone.work < _TRIMMING_WORK:

@@ -8,6 +8,7 @@ from maxlogit.arrays import Array
 from maxlogit.objective.families import Binary, Family
 from maxlogit.objective.penalised import Objective
 from maxlogit.objective.sampling import draw_rows
+from maxlogit.objective.summed import Summed
 
 _SAMPLE_SHARE = 1 / 12
 # Fewer rows per coefficient give a start no better than the base rates.
@@ -32,10 +33,11 @@ def class_totals(family: Family) -> Array:
 
 def base_rates(objective: Objective) -> tuple[Array, float]:
     """Return the best coefficients that ignore X, and their loss (infinite if not known)."""
-    likelihood, coef = objective.likelihood, np.zeros(objective.shape)
+    whole, coef = objective.likelihood, np.zeros(objective.shape)
     if not (objective.has_intercept and objective.movable[-1].any()):
         return objective.penalty.clip(coef), np.inf
-    totals = class_totals(likelihood.family)
+    likelihood = whole.at_hand
+    totals = whole.census.class_totals if isinstance(whole, Summed) else class_totals(whole.family)
     logs = np.log(np.maximum(totals / totals.sum(), 1e-15))
     if objective.shape[1] == 1:
         coef[-1] = logs[1] - logs[0]
@@ -54,7 +56,12 @@ def sampled(objective: Objective, seed: int) -> Objective | None:
 
     Half the sample is shared equally among the classes, so a rare class is kept whole.
     """
-    likelihood, family = objective.likelihood, objective.likelihood.family
+    likelihood = objective.likelihood.at_hand
+    family = likelihood.family
+    if likelihood is not objective.likelihood:
+        least = _LEAST_ROWS_PER_COEFFICIENT * objective.shape[0] * objective.shape[1]
+        enough = likelihood.n_rows >= least and class_totals(family).all()
+        return replace(objective, likelihood=likelihood) if enough else None
     size = int(likelihood.n_rows * _SAMPLE_SHARE)
     if (
         not family.independent_rows

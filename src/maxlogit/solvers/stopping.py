@@ -31,7 +31,7 @@ class Accuracy:
     def of(cls, objective: Objective, tol: float) -> "Accuracy":
         """Small problems go on to rounding error; wide and large ones need only the objective."""
         wide, score = is_wide(objective), 100 * tol
-        if objective.likelihood.design.n_stored <= LARGE_STORED_VALUES:
+        if objective.likelihood.n_stored <= LARGE_STORED_VALUES:
             return cls(tol, score, score * (0.1 if wide else 1e-5))
         # Without a penalty, only settled scores show that the optimum is finite.
         if wide and not objective.penalty.unpenalised[:-1].any():
