@@ -33,6 +33,11 @@ def test_every_row_is_kept_with_its_reason(write, schema, small_blocks):
     assert problems[42] == "'oops' in column 'x' is not a number"
 
 
+def test_a_bad_first_row_is_not_taken_for_units(write, schema):
+    columns, problems = read(write("x,code\noops,\n1,B\n2,B\n"), schema)
+    assert (columns["x"], list(problems)) == ([None, 1, 2], [2])
+
+
 def test_strict_reading_names_the_file_at_fault(write, schema):
     paths = [write("x,code\n1,B\n"), write("x,code\n1,B\noops,B\n", "second.csv")]
     with pytest.raises(ValueError, match=r"second\.csv, row 3: 'oops'"):
@@ -64,6 +69,14 @@ def test_a_single_column_of_text_keeps_commas_and_empty_rows(write):
     schema = read_table(write("text,y\nhi,a\nho,b\n"), Roles(target="y", text=["text"])).schema
     texts = ["well, yes", "", "no, not this", "NA", "one, two, three"]
     assert read(write("\n".join(["text", *texts])), schema) == ({"text": texts}, {})
+
+
+def test_a_comma_in_every_message_is_no_separator(write):
+    texts, roles = ["well, yes", "oh, no"], Roles(target="1", text=["2"])
+    named = read_table(write("y,text\na,hi\nb,ho\n"), roles).schema
+    assert read(write("\n".join(["text", *texts])), named)[0] == {"text": texts}
+    unnamed = read_table(write("a\thi\nb\tho\na\tha\nb\the\na\thu\n"), roles).schema
+    assert read(write("\n".join(texts)), unnamed)[0] == {"column2": texts}
 
 
 def test_a_broken_json_line_is_one_bad_row(write, schema):

@@ -82,6 +82,7 @@ FORMS = {
     ),
     "day first": with_dates("{:%d/%m/%Y}"),
     "month first": with_dates("{:%m/%d/%y}"),
+    "day and time": with_dates("{:%d/%m/%Y} 12:00 AM"),
     "month names": with_dates("{:%d %b %Y}"),
     "Chinese dates": with_dates("{0.year}年{0.month}月{0.day}日"),
     "time zones": with_dates("{}T05:30:00+05:30"),

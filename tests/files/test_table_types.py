@@ -66,6 +66,11 @@ def test_a_stray_word_is_an_error_that_names_the_cell(write, row, word):
     assert word in read_table(path, Roles(categorical=["x"])).schema.columns[0].levels
 
 
+def test_a_stray_word_after_a_blank_row_is_no_header(write):
+    with pytest.raises(ValueError, match="row 4: 'abc'"):
+        read_table(write("x,y\n1.5,a\n\nabc,c\n3,a\n4,b\n5,b\n"))
+
+
 def test_a_common_word_does_not_make_numbers_a_category(write):
     with pytest.raises(ValueError, match="'unknown' in column 'x'"):
         read_table(write(csv(x=["unknown"] * 30 + list(range(10)), y="ab" * 20)))
@@ -173,6 +178,8 @@ def test_numbers_with_one_unit(write):
         ("u,a\nv,b\nu,b\nv,a\nu,a\n", ["column1", "column2"]),
         ("0,1,2\n.5,.1,1\n.2,.7,0\n", ["0", "1", "2"]),
         ("x,2023,2024\n.5,.1,1\n.2,.7,0\n", ["x", "2023", "2024"]),
+        ("# by me, today, in haste\nx,y\n3,1\n4,0\n", ["x", "y"]),
+        ("From,me\nTo,you\n\nc,y\nu,a\nv,b\nu,b\nv,a\n", ["c", "y"]),
         ("x,x\n3,1\n4,2\n", ["x", "x_2"]),
         ('"x" "y"\n"1" 3 1\n"2" 4 0\n"3" 1 1\n', ["x", "y"]),
         ("  x    y\n1.5    0\n 12    1\n", ["x", "y"]),

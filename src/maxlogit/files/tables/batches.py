@@ -50,11 +50,11 @@ def read_batches(
         if with_target or column.name != schema.target
     }
     options = options or TableOptions()
+    every_row = not (with_target or strict)  # so that predictions line up with the input
     for source in [sources] if isinstance(sources, str | os.PathLike | Source) else sources:
-        grid = open_grid(source, options, () if schema.positions else list(readers))
-        if schema.positions and options.header is None and _took_data_for_names(grid, schema):
-            grid = open_grid(grid.source, replace(options, header=False))
-        grid.keep_empty_rows = not (with_target or strict)  # so that outputs line up with inputs
+        grid = open_grid(source, options, () if schema.positions else list(readers), every_row)
+        if schema.positions and grid.separator:
+            grid = _without_header(grid, schema)
         for batch in _file_batches(grid, schema, readers, carry):
             if strict and batch.problems:
                 first = min(batch.problems)
@@ -63,11 +63,14 @@ def read_batches(
             yield batch
 
 
-def _took_data_for_names(grid: Grid, schema: Schema) -> bool:
-    """A few rows of words may look as if they had a header, though the training file had none."""
-    n_columns = len(schema.positions or ())
-    by_position = grid.separator is not None and len(grid.names) in (n_columns, n_columns - 1)
-    return by_position and grid.has_header and not set(schema.features) <= set(grid.names)
+def _without_header(grid: Grid, schema: Schema) -> Grid:
+    """Reopen a file like the training one, where a few rows of words may have misled us."""
+    if grid.has_header and set(schema.features) <= set(grid.names):
+        return grid
+    options = replace(grid.options, header=bool(grid.options.header))
+    if len(schema.positions or ()) == 2 and schema.separator == "\t" and not options.separator:
+        options = replace(options, separator="\t")  # messages alone, whose commas split nothing
+    return open_grid(grid.source, options, (), grid.every_row)
 
 
 def _file_batches(

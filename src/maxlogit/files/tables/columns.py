@@ -47,6 +47,11 @@ def encoded(cells: Cells) -> pa.DictionaryArray:
     return cells.cast(pa.dictionary(pa.int32(), pa.string(), cells.type.ordered))
 
 
+def days_since_1970(stamps: Cells) -> Cells:
+    ticks = stamps.cast(pa.int64()).cast(pa.float64(), safe=False)
+    return pc.divide(ticks, float(SECONDS_PER_DAY * _TICKS_PER_SECOND[stamps.type.unit]))
+
+
 class ColumnReader:
     """Reads cells as `column` describes. Labels new to it are merged across calls too."""
 
@@ -105,13 +110,21 @@ class ColumnReader:
         if pa.types.is_date(cells.type):
             cells = cells.cast(pa.timestamp("ms"))
         if pa.types.is_timestamp(cells.type):
-            ticks = cells.cast(pa.int64()).cast(pa.float64(), safe=False)
-            return pc.divide(ticks, float(SECONDS_PER_DAY * _TICKS_PER_SECOND[cells.type.unit])), {}
+            return days_since_1970(cells), {}
         text = as_text(cells)
         for zone in (None, "UTC"):  # ISO 8601, without and with an offset
             with suppress(pa.ArrowInvalid):
                 return self._dates(text.cast(pa.timestamp("us", zone)))
-        return self._each_distinct(text, partial(parse_date, order=self.date_order))
+        parse = partial(parse_date, order=self.date_order)
+        # Days recur, and so do times of day, though their pairs seldom do.
+        parts = pc.extract_regex(text, r"^(?P<day>[^:]*\d) (?P<time>\d\d?:.*)$")
+        if parts.null_count == text.null_count:
+            (days, bad_days), (times, bad_times) = (
+                self._each_distinct(pc.struct_field(parts, part), parse) for part in ("day", "time")
+            )
+            if not bad_days and not bad_times:
+                return pc.add(days, times), {}
+        return self._each_distinct(text, parse)
 
     def _each_distinct(
         self, cells: Cells, parse: Callable[[str], float | None]

@@ -5,7 +5,7 @@ goes; Arrow reading text, if some number is oddly written; or the `csv` module, 
 """
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
@@ -16,11 +16,18 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from maxlogit.files import source as sources
-from maxlogit.files.source import HEAD_BYTES, Source, unix_lines
-from maxlogit.files.tables.grid import EMPTY_ROW, SAMPLE_ROWS, Chunk, Grid, TableOptions
+from maxlogit.files.source import HEAD_BYTES, unix_lines
+from maxlogit.files.tables.grid import EMPTY_ROW, SAMPLE_ROWS, Chunk, Grid
 from maxlogit.files.tables.layout import FOOTER_ROWS, count_footer, find_layout
+from maxlogit.files.tables.names import name_key
 from maxlogit.files.tables.numbers import MISSING, PLAIN_NUMBER, has_two_readings
-from maxlogit.files.tables.records import Block, find_separator, record_blocks, split_rows
+from maxlogit.files.tables.records import (
+    NO_SEPARATOR,
+    Block,
+    find_separator,
+    record_blocks,
+    split_rows,
+)
 from maxlogit.files.threads import map_in_order
 
 _LABELS = pa.dictionary(pa.int32(), pa.string())
@@ -39,15 +46,18 @@ class _Parsed:
 class DelimitedGrid(Grid):
     separator: str
 
-    def __init__(self, source: Source, options: TableOptions, expected: Collection[str]) -> None:
-        super().__init__(source, options, expected)
+    def prepare(self) -> None:
+        source = self.source
         head = source.head()
-        self.separator = find_separator(head, options.separator, source.suffix)
+        self.separator = find_separator(head, self.options.separator, source.suffix)
+        first_line = head.lstrip().partition("\n")[0].strip('"')
+        if self.options.separator is None and name_key(first_line) in map(name_key, self.expected):
+            self.separator = NO_SEPARATOR  # a single column, however many commas its cells have
         first = next(record_blocks(source, self.separator, max(HEAD_BYTES, len(head))), None)
         rows = list(islice(self._split(first), SAMPLE_ROWS)) if first else []
         if re.match('"?sep=', head):
             rows[0] = []
-        self._layout = layout = find_layout(rows, source.name, options.header, expected)
+        self._layout = layout = find_layout(rows, self)
         self.names, self.has_header, self.notes = layout.names, bool(layout.header), layout.notes
         self.sample = layout.sample(rows)
         self._top_rows = rows[: layout.first_row]
@@ -116,11 +126,7 @@ class DelimitedGrid(Grid):
                 except pa.ArrowInvalid:
                     continue
                 blank = _blank_rows(columns)
-                if (
-                    blank.any()
-                    and self.keep_empty_rows
-                    and self._opens_empty.search(b"\n" + block.data)
-                ):
+                if blank.any() and self.every_row and self._opens_empty.search(b"\n" + block.data):
                     break
                 # Once typed, a row of NA looks blank too.
                 if (attempt == as_text or not blank.any()) and self._is_regular(columns):
@@ -171,7 +177,7 @@ class DelimitedGrid(Grid):
             else:
                 text = "".join(row).strip()
                 skip = not text or row == layout.header or (len(row) < needed and text[0] == "#")
-                if not text and len(row) >= needed and self.keep_empty_rows:
+                if not text and len(row) >= needed and self.every_row:
                     skip, problems[index] = False, EMPTY_ROW
             skipped.append(skip)
             if len(row) != needed or needed != len(named):

@@ -55,19 +55,25 @@ class Chunk:
 
 
 class Grid:
-    """An open table. A subclass sets `names` and `sample`, and implements `chunks`."""
+    """An open table. Each format implements `prepare` and `chunks`."""
 
     names: list[str]
     sample: dict[str, list[str]]  # the first cells of the columns that the file holds as text
     has_header = True
     separator: str | None = None
     categorical: Collection[str] = ()  # columns that the file itself declares to be categories
-    keep_empty_rows = False  # report a row of empty cells among the others, instead of skipping it
 
-    def __init__(self, source: Source, options: TableOptions, expected: Collection[str]) -> None:
-        """`expected` holds names known to be columns; they help to find the header."""
-        self.source, self.options, self.expected = source, options, expected
+    def __init__(
+        self, source: Source, options: TableOptions, expected: Collection[str], every_row: bool
+    ) -> None:
+        self.source, self.options = source, options
+        self.expected, self.every_row = expected, every_row
         self.notes: list[str] = []
+        self.prepare()
+
+    def prepare(self) -> None:
+        """Read the start of the file, and set `names` and `sample`."""
+        raise NotImplementedError
 
     def chunks(self, names: Sequence[str], numbers: dict[str, str | None]) -> Iterator[Chunk]:
         """Yield the named columns. Those in `numbers` (name: decimal mark) may be parsed early."""
@@ -95,8 +101,15 @@ class Grid:
 
 
 def open_grid(
-    source: Readable, options: TableOptions | None = None, expected: Collection[str] = ()
+    source: Readable,
+    options: TableOptions | None = None,
+    expected: Collection[str] = (),
+    every_row: bool = False,
 ) -> Grid:
+    """Open a table. `expected` holds names known to be columns, which help to find the header.
+
+    With `every_row`, rows of units or of empty cells within the table are not skipped.
+    """
     source, options = as_source(source), options or TableOptions()
     format = detect_format(source, options.format)
     if format in ("events", "tokens") and options.format is None:
@@ -112,7 +125,7 @@ def open_grid(
     if source.encoding and format in ("xlsx", "parquet"):
         raise ValueError(f"--encoding does not apply to {source.name}, which is {format}.")
     reader = getattr(import_module(f"maxlogit.files.tables.{module}"), name)
-    return reader(source, options, expected)
+    return reader(source, options, expected, every_row)
 
 
 def distinct_names(names: Sequence[str], notes: list[str]) -> list[str]:

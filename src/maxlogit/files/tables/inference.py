@@ -75,12 +75,12 @@ def _prevail(values: set[str], counts: Counter[str], is_target: bool) -> bool:
         return False  # codes, some of which happen to be all digits
     share = sum(counts[cell] for cell in values) / counts.total()
     if is_target:  # classes may well be 1, 2, 3 and "other"
-        return share >= 0.9
+        return share >= 0.9 or (share >= 0.8 and all(counts[cell] == 1 for cell in others))
     return share >= 0.5 or len(values) > max(5, 2 * len(others))
 
 
 def _with_two_orders(run: Cells) -> list[str]:
-    text = pc.unique(as_text(run)).drop_null()
+    text = pc.unique(pc.utf8_slice_codeunits(as_text(run), 0, len("31/01/2024"))).drop_null()
     return text.filter(pc.invert(pc.match_substring_regex(text, r"^\d{4}"))).to_pylist()
 
 

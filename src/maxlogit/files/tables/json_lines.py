@@ -1,7 +1,7 @@
 """JSON Lines (one object per line), and a JSON array of objects."""
 
 import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.json
 
-from maxlogit.files.source import Source, unix_lines
-from maxlogit.files.tables.grid import SAMPLE_ROWS, Chunk, Grid, TableOptions, cell_array
+from maxlogit.files.source import unix_lines
+from maxlogit.files.tables.grid import SAMPLE_ROWS, Chunk, Grid, cell_array
 from maxlogit.files.tables.names import listing
 from maxlogit.files.threads import map_in_order
 
@@ -20,13 +20,13 @@ Record = dict[str, Any]
 class JsonGrid(Grid):
     """Nested objects become columns such as "address.city". Rows are counted by record."""
 
-    def __init__(self, source: Source, options: TableOptions, expected: Collection[str]) -> None:
-        super().__init__(source, options, expected)
+    def prepare(self) -> None:
+        source = self.source
         head = source.head()
         self._is_array = head.lstrip().startswith("[")
         first = [_record(line) or {} for line in _lines(next(self._blocks(), b""))[:SAMPLE_ROWS]]
         keys = dict.fromkeys(key for record in first for key in record)
-        if any(len(record) != len(keys) for record in first) or set(expected) - set(keys):
+        if any(len(record) != len(keys) for record in first) or set(self.expected) - set(keys):
             for block in self._blocks():  # keys come and go, so any record may bring a new one
                 keys.update((key, None) for line in _lines(block) for key in _record(line) or ())
         if not keys:

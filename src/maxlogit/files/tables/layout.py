@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from maxlogit.files.tables.dates import is_date
-from maxlogit.files.tables.grid import SAMPLE_ROWS, distinct_names
+from maxlogit.files.tables.grid import SAMPLE_ROWS, Grid, distinct_names
 from maxlogit.files.tables.names import label_key, name_key, quoted, tidy
 from maxlogit.files.tables.numbers import is_gap, parse_number
 
@@ -15,6 +15,7 @@ Row = Sequence[str]
 
 FOOTER_ROWS = 50  # `count_footer` needs no more than these last rows
 _TOP_ROWS = 50  # the header is sought among these
+_TOP_COLUMNS = 300  # and judged by these
 _TYPED_ROWS = 15  # enough to tell which columns hold numbers
 _TOTAL = re.compile(r"(grand ?)?totals?:?|sum|summe|gesamt|[合总總][计計][:：]?", re.IGNORECASE)
 
@@ -38,14 +39,12 @@ class Layout:
         }
 
 
-def find_layout(
-    rows: Sequence[Row], file: str, header: bool | None, expected: Collection[str]
-) -> Layout:
-    """Find the table in the first rows. `header` says whether it has one, if that is known."""
-    top = _Top(rows)
+def find_layout(rows: Sequence[Row], grid: Grid) -> Layout:
+    """Find the table in the first rows of the file that `grid` is opening."""
+    top, header = _Top(rows), grid.options.header
     if not top.filled_rows:
-        raise ValueError(f"{file} is empty.")
-    start = top.row_naming(expected) if header is not False else None
+        raise ValueError(f"{grid.source.name} is empty.")
+    start = top.row_naming(grid.expected) if header is not False else None
     guessed = start is None and header is None
     if start is None:
         start = top.first_table_row()
@@ -53,7 +52,7 @@ def find_layout(
     has_header = header is not False
     notes = [f"Skipped {start} row(s) above the table."] if any(map(_count, rows[:start])) else []
     first_row = start + has_header
-    if has_header and top.is_units(first_row):
+    if has_header and not grid.every_row and top.is_units(first_row):
         notes.append(f"Skipped row {first_row + 1}, which holds units, not data.")
         first_row += 1
 
@@ -109,7 +108,7 @@ def _has_row_names(body: Sequence[Row], width: int) -> bool:
 
 
 def _count(row: Row) -> int:
-    return sum(1 for cell in row if cell and not cell.isspace())
+    return sum(map(bool, map(str.strip, row)))
 
 
 def _is_value(cell: str) -> bool:
@@ -120,7 +119,10 @@ class _Top:
     """The first rows of a file, and what their columns usually hold."""
 
     def __init__(self, rows: Sequence[Row]) -> None:
-        self.rows = rows
+        self._whole_rows = rows
+        self.rows = rows = [
+            row[:_TOP_COLUMNS] if _count(row[:_TOP_COLUMNS]) else row for row in rows
+        ]
         self.filled_rows = [index for index, row in enumerate(rows) if _count(row)]
         self.counts = {index: _count(rows[index]) for index in self.filled_rows[:_TOP_ROWS]}
         late = [rows[index] for index in (self.filled_rows[1:] or self.filled_rows)[-_TYPED_ROWS:]]
@@ -135,41 +137,63 @@ class _Top:
         """Return the first row that holds most of the expected names."""
         keys = set(map(name_key, expected))
         found = {
-            i: len(keys.intersection(map(name_key, self.rows[i]))) for i in self.counts if keys
+            i: len(keys.intersection(map(name_key, self._whole_rows[i])))
+            for i in self.counts
+            if keys
         }
         best = max(found, key=found.__getitem__, default=None)
         return best if best is not None and 2 * found[best] > len(keys) else None
 
     def first_table_row(self) -> int:
+        """Return the header, or else the first row of data."""
         fullest = min(max(self.counts.values()), self.width)
         wide = [
             index
             for index, count in self.counts.items()
-            if 2 * count > fullest or self._opens_table(index)
-        ]
+            if (2 * count > fullest or self._opens_table(index)) and not self._is_comment(index)
+        ] or self.filled_rows
         start = wide[0]
-        for index in wide[1:10]:  # what came before may be export details or group names
-            row, count = self.rows[index], self.counts[index]
-            after_gap = index - 1 not in self.counts
-            fuller = all(count > self.counts[other] for other in wide if other < index)
-            if self.numeric:
-                repeats = len(set(self.rows[start])) < len(self.rows[start])
-                follows = after_gap or fuller or (repeats and index == start + 1)
-                names = len(self._words(row)) == len(self.numeric) and not self.is_units(index)
-            else:
-                follows, names = after_gap and fuller, True
-            if follows and names and count >= self.counts[start] and not self._recurring(index):
+        for position, index in enumerate(wide[:10]):
+            if self._is_surely_data(index):
+                break
+            if position and self._is_better_header(index, start, wide[:position]):
                 start = index
         return start
 
+    def _is_comment(self, index: int) -> bool:
+        return self.rows[index][0].startswith("#") and len(self.rows[index]) != self.width
+
     def _opens_table(self, index: int) -> bool:
         """Whether a row with many gaps is yet a header (of pandas' index, say) or data."""
-        row = self.rows[index]
+        row, count = self.rows[index], self.counts[index]
         if len(row) != self.width:
             return False
         if self.width == 2:
             return not row[0].strip()
-        return self.counts[index] > 2 and bool(self.numeric) and not self._words(row)
+        if count > 2:
+            return bool(self.numeric) and not self._words(row)
+        return sum(map(_is_value, row)) == 2
+
+    def _is_surely_data(self, index: int) -> bool:
+        """Whether a row has numbers where they belong, and is no detail such as "Rows,17"."""
+        row = self.rows[index]
+        fits = any(_is_value(row[j]) for j in self.numeric if j < len(row)) and not self._words(row)
+        return fits and (self.counts[index] > 2 or (self.counts[index] > 1 and _is_value(row[0])))
+
+    def _is_better_header(self, index: int, start: int, earlier: list[int]) -> bool:
+        """Whether a row holds the names, and the earlier ones export details or group names."""
+        row, count = self.rows[index], self.counts[index]
+        if count < self.counts[start] or self._recurring(index):
+            return False
+        after_gap = index - 1 not in self.counts
+        fuller = all(count > self.counts[other] for other in earlier)
+        if not self.numeric:
+            labels_follow = index + 1 in self.counts and self._recurring(index + 1)
+            labels_begin = labels_follow and not any(map(self._recurring, earlier))
+            return after_gap and (fuller or labels_begin)
+        under_groups = index == start + 1 and len(set(self.rows[start])) < len(self.rows[start])
+        all_names = len(self._words(row)) == len(self.numeric) and not self.is_units(index)
+        return all_names and (after_gap or fuller or under_groups)
 
     def is_header(self, index: int) -> bool:
         row = self.rows[index]

@@ -1,22 +1,22 @@
 """Parquet files, through Arrow."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from maxlogit.files.source import Source
-from maxlogit.files.tables.grid import SAMPLE_ROWS, Chunk, Grid, TableOptions
+from maxlogit.files.tables.columns import days_since_1970
+from maxlogit.files.tables.grid import SAMPLE_ROWS, Chunk, Grid
 from maxlogit.files.tables.names import tidy
 
 _CHUNK_CELLS = 2**22
 
 
 class ParquetGrid(Grid):
-    def __init__(self, source: Source, options: TableOptions, expected: Collection[str]) -> None:
-        super().__init__(source, options, expected)
+    def prepare(self) -> None:
+        source = self.source
         with self._open() as file:
             fields = list(file.schema_arrow)
             flat = [field for field in fields if not pa.types.is_nested(field.type)]
@@ -63,7 +63,10 @@ class ParquetGrid(Grid):
 
 
 def _plain(cells: pa.Array) -> pa.Array:
-    """Return bytes as text, and identifiers such as UUIDs by their usual spelling."""
+    """Return durations as numbers, and bytes and UUIDs as text."""
+    if pa.types.is_duration(cells.type):  # in days, whichever unit this file counts in
+        cells = cells.cast(pa.int64()).cast(pa.timestamp(cells.type.unit))
+        return days_since_1970(cells)
     if isinstance(cells.type, pa.BaseExtensionType) or "binary" in str(cells.type):
         values = (
             value.decode(errors="backslashreplace") if isinstance(value, bytes) else value

@@ -12,6 +12,7 @@ import numpy as np
 
 from maxlogit.files.source import MAX_LINE_BYTES, Source, unix_lines
 
+NO_SEPARATOR = "\x1f"  # a control character, for files of one column
 _SEPARATORS = "\t;,|，；"  # on a tie the first wins: commas are also decimal marks
 _SPELLED = {"tab": "\t", "\\t": "\t", "space": " "}
 _MAX_RECORD_BYTES = 32 * 2**20  # past this, an open quotation mark is a mistake
@@ -42,7 +43,7 @@ def find_separator(head: str, given: str | None, suffix: str) -> str:
         return " "
     # A single column, or rows so uneven that they will be reported.
     first_line = head.lstrip().partition("\n")[0]
-    return best if best in first_line or scores.get(best, 0) > 0.3 else "\x1f"
+    return best if best in first_line or scores.get(best, 0) > 0.3 else NO_SEPARATOR
 
 
 def _evenness(sample: str, separator: str) -> float:
@@ -75,14 +76,14 @@ def record_blocks(source: Source, separator: str, size: int) -> Iterator[Block]:
     """Yield the file in blocks that each end with a record."""
     records = _records_pattern(separator)
     blocks = source.blocks(size)
-    rest, following, lines_before = b"", next(blocks, None), 0
+    rest, following, n_blocks = b"", next(blocks, None), 0
     while following is not None:
-        data, following = rest + following, next(blocks, None)
+        data, following, n_blocks = rest + following, next(blocks, None), n_blocks + 1
         if following is not None and len(following) < size // 8:  # keep a footer with the table
             rest = data
             continue
         rest, quoted = b"", b'"' in data
-        if quoted and (separator == "\t" or _has_open_line(data)):
+        if quoted and not _is_simply_quoted(data, separator):
             data = unix_lines(data)
             whole = records.match(data)
             end = whole.end() if whole else 0
@@ -93,21 +94,26 @@ def record_blocks(source: Source, separator: str, size: int) -> Iterator[Block]:
                 elif separator == "\t":
                     quoted = False  # tab-separated text often has no quoting at all
                 else:
-                    line = lines_before + data.count(b"\n", 0, end) + 1
+                    so_far = map(unix_lines, islice(source.blocks(size), n_blocks))
+                    line = sum(block.count(b"\n") for block in so_far) - data.count(b"\n", end) + 1
                     raise ValueError(
                         f"{source.name}, line {line}: a quotation mark opens a cell and is not "
                         'closed. Inside a quoted cell, write it twice ("").'
                     )
         if data:
-            lines_before += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
             yield Block(data, quoted, last=following is None)
 
 
-def _has_open_line(data: bytes) -> bool:
-    """Whether some line has an odd number of quotation marks."""
+def _is_simply_quoted(data: bytes, separator: str) -> bool:
+    """Whether quotation marks pair up in each line, and between tabs enclose whole cells."""
     codes = np.frombuffer(data, np.uint8)
     quotes, ends = np.flatnonzero(codes == ord('"')), np.flatnonzero(codes == ord("\n"))
-    return bool((np.searchsorted(quotes, ends) & 1).any())
+    if (np.searchsorted(quotes, ends) & 1).any():
+        return False
+    if separator != "\t":
+        return True
+    outside = codes[np.concatenate([quotes[::2] - 1, quotes[1::2] + 1])]
+    return bool(np.isin(outside, list(b'\t\r\n"')).all())
 
 
 def _records_pattern(separator: str) -> re.Pattern[bytes]:

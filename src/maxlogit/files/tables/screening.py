@@ -32,6 +32,8 @@ def has_identifier_name(name: str) -> bool:
 def why_not_labels(name: str, runs: list[pa.DictionaryArray]) -> str | None:
     """Return why a column of words is no category: nearly every row has its own."""
     coded = encoded(pa.chunked_array(runs))
+    if len(coded.dictionary) < min(200, len(coded) // 100):
+        return None
     present = as_text(coded.dictionary).is_valid()
     n_distinct, n = pc.sum(present).as_py() or 0, pc.sum(present.take(coded.indices)).as_py() or 0
     n_distinct = min(n_distinct, n)

@@ -157,6 +157,11 @@ class _Builder:
         if problems:
             raise self._unreadable(problems)
         if is_target and column.kind == "number" and _are_whole(values):
+            if pc.max(pc.abs(values)).as_py() >= 2**53:
+                raise ValueError(
+                    f"The labels in {quoted(name)} of {self.file} have too many digits to be told "
+                    "apart as numbers. Name the column in --categorical."
+                )
             column.kind, values = "integer", values.cast(pa.int64())
         if column.kind == "date":
             self.notes.append(f"Read the dates in {quoted(name)} as days since 1970-01-01.")
@@ -221,4 +226,4 @@ class _Builder:
 
 def _are_whole(values: Cells) -> bool:
     distinct = pc.unique(values).drop_null().to_numpy()
-    return bool(((distinct % 1 == 0) & (np.abs(distinct) <= 2**53)).all())
+    return len(distinct) > 0 and not (distinct % 1).any()

@@ -4,7 +4,7 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import timedelta
 from typing import Any
@@ -19,13 +19,11 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from maxlogit.files.source import Source
 from maxlogit.files.tables.grid import (
     EMPTY_ROW,
     SAMPLE_ROWS,
     Chunk,
     Grid,
-    TableOptions,
     cell_array,
     cell_text,
 )
@@ -38,8 +36,8 @@ MAX_UNPACKED_BYTES = 8 * 2**30
 
 
 class WorkbookGrid(Grid):
-    def __init__(self, source: Source, options: TableOptions, expected: Collection[str]) -> None:
-        super().__init__(source, options, expected)
+    def prepare(self) -> None:
+        source = self.source
         with source.open() as file:
             data = io.BytesIO(file.read())
         try:
@@ -58,7 +56,7 @@ class WorkbookGrid(Grid):
         ) as error:
             raise ValueError(f"{source.name} cannot be read as a workbook: {error}") from None
         top = _as_text(rows[:SAMPLE_ROWS])
-        self._layout = layout = find_layout(top, source.name, options.header, expected)
+        self._layout = layout = find_layout(top, self)
         self.names, self.has_header = layout.names, bool(layout.header)
         self.notes += layout.notes
         self.sample = layout.sample(top)
@@ -88,7 +86,7 @@ class WorkbookGrid(Grid):
 
     def chunks(self, names: Sequence[str], numbers: dict[str, str | None]) -> Iterator[Chunk]:
         positions = dict(zip(self.names, self._layout.positions, strict=True))
-        kept = [i for i, row in enumerate(self._body) if self.keep_empty_rows or not _is_empty(row)]
+        kept = [i for i, row in enumerate(self._body) if self.every_row or not _is_empty(row)]
         columns = {
             name: cell_array([_value(self._body[i][positions[name]]) for i in kept])
             for name in names
