@@ -10,6 +10,8 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "LogisticRegression": "maxlogit.models.logistic",
+    "to_onnx": "maxlogit.export.onnx",
+    "to_sql": "maxlogit.export.sql",
     "load": "maxlogit.files.model",
     "DependentColumnsWarning": "maxlogit.errors",
     "SeparationWarning": "maxlogit.errors",

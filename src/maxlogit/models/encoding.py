@@ -32,6 +32,8 @@ class Column:
     """What stands in for a missing number, if the model allows missing values."""
     flagged: bool = False
     """Whether missing values have a coefficient, which they do if training met any."""
+    holds: str = "number"
+    """Or "boolean" or "time": what a number was made from, which exported SQL must know."""
 
     @property
     def width(self) -> int:
@@ -169,9 +171,9 @@ def learn_encoding(
             # Without an intercept, the first unpenalised factor's levels take its place.
             intercept |= is_free
         elif allows_missing:
-            column = _learn_fill(name, frame.numbers([name])[:, 0], weight)
+            column = _learn_fill(name, frame, weight)
         else:
-            column = Column(name)
+            column = Column(name, holds=frame.holds(name))
         columns.append(column)
     design = _assemble([(c, c.name) for c in columns], frame, lambda _, name: all_codes[name])
     return Encoding(len(columns), columns, named, allows_missing), design
@@ -203,11 +205,13 @@ def _learn_levels(
     return column, recode(codes, new_codes, len(kept) if column.flagged else -1)
 
 
-def _learn_fill(name: str, values: Array, weight: Array | None) -> Column:
+def _learn_fill(name: str, frame: Frame, weight: Array | None) -> Column:
+    values = frame.numbers([name])[:, 0]
     weight = np.ones(len(values)) if weight is None else weight
     known = np.isfinite(values)
     fill = weight[known] @ values[known] / weight[known].sum() if weight[known].any() else 0.0
-    return Column(name, fill=float(fill), flagged=bool(weight[np.isnan(values)].any()))
+    flagged = bool(weight[np.isnan(values)].any())
+    return Column(name, fill=float(fill), flagged=flagged, holds=frame.holds(name))
 
 
 def _assemble(

@@ -21,6 +21,9 @@ class Frame(Protocol):
 
     def is_categorical(self, name: str) -> bool: ...
 
+    def holds(self, name: str) -> str:
+        """Return what a column that is not categorical holds: "number", "boolean" or "time"."""
+
     def numbers(self, names: Sequence[str]) -> Array:
         """Return columns side by side, with NaN for missing values and days for times."""
 
@@ -97,6 +100,13 @@ class _Pandas:
             return False
         return self._content(name) not in _NUMBER_KINDS | _TIME_KINDS
 
+    def holds(self, name: str) -> str:
+        kind = self._dtypes[self._places[name]].kind
+        content = self._content(name) if kind == "O" else ""
+        if kind in "mM" or content in _TIME_KINDS:
+            return "time"
+        return "boolean" if kind == "b" or content == "boolean" else "number"
+
     def numbers(self, names: Sequence[str]) -> Array:
         places = [self._places[name] for name in names]
         dtypes = {self._dtypes[place] for place in places}
@@ -143,6 +153,10 @@ class _Arrow:
 
     def is_categorical(self, name: str) -> bool:
         return self._schema[name] in (nw.String, nw.Categorical, nw.Enum)
+
+    def holds(self, name: str) -> str:
+        dtype = self._schema[name]
+        return "time" if dtype.is_temporal() else "boolean" if dtype.is_boolean() else "number"
 
     def numbers(self, names: Sequence[str]) -> Array:
         single = all(self._schema[name] == nw.Float32 for name in names)

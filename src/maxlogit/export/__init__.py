@@ -1,0 +1,1 @@
+"""Table models as SQL and ONNX. Both start from one `scorecard.Scorecard`."""
