@@ -61,6 +61,13 @@ class Family(ABC):
     def hessian(self, design: Design, state: Array, centre: Array, dtype: DTypeLike) -> Array:
         """Return the Hessian for the columns [X - centre, 1]."""
 
+    def coupling(self, state: Array) -> tuple[Array, Array, Array]:
+        """Write the second derivative as diag(mass) less, within each group of rows, mass share'.
+
+        Returns mass, share, and each row's group.
+        """
+        return self.weighted(state), state, np.arange(len(state))
+
     def hessian_cost(self, design: Design) -> float:
         """Return the rough nanoseconds that `hessian` takes per row."""
         return dense_gram_cost((design.shape[1] + 1) * self.n_scores)
@@ -113,6 +120,9 @@ class Binary(Family):
 
     def hessian(self, design: Design, state: Array, centre: Array, dtype: DTypeLike) -> Array:
         return design.gram(state[:, 0], centre, dtype)
+
+    def coupling(self, state: Array) -> tuple[Array, Array, Array]:
+        return state, np.zeros_like(state), np.arange(len(state))
 
     def hessian_cost(self, design: Design) -> float:
         return design.gram_cost()

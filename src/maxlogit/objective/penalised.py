@@ -46,6 +46,19 @@ class Penalty:
             return coef
         return np.clip(coef, self.lower, self.upper)
 
+    def on_rows(self, rows: Array) -> "Penalty":
+        parts = (self.lasso, self.lower, self.upper)
+        return Penalty(self.ridge[rows], *(None if part is None else part[rows] for part in parts))
+
+    def decrement(self, coef: Array, gradient: Array, step: Array) -> float:
+        """Return the fall along `step` of the smooth part's tangent plus the lasso term."""
+        if self.lasso is None:
+            return -float(np.vdot(gradient, step))
+        # Written so that nothing cancels: |new| - |coef| = sign * step - (|coef| - sign * coef).
+        sign = np.sign(coef + step)
+        crossing = self.lasso * (np.abs(coef) - sign * coef)
+        return float(crossing.sum() - np.vdot(gradient + self.lasso * sign, step))
+
     def steepest(self, coef: Array, gradient: Array) -> Array:
         """Return the shortest subgradient, which is zero at the optimum and only there."""
         if self.lasso is not None:
@@ -96,6 +109,29 @@ class Objective:
             value += (self.penalty.lasso.T @ np.abs(coef)).sum()
         gradient += pull
         return Point(coef, float(value), self.masked(gradient), loss, scores)
+
+    def repenalised(self, point: Point, earlier: "Objective") -> Point:
+        """Return the point of an objective that differs only in penalty, without a pass."""
+        gradient = point.gradient - earlier.penalty.ridge * point.coef
+        return self.point(point.coef, point.loss, gradient, point.scores)
+
+    def on_columns(self, columns: Array) -> "Objective":
+        """Return the objective with every other column's coefficients at zero."""
+        old, rows = self.likelihood, np.append(columns, self.shape[0] - 1)
+        likelihood = Likelihood(old.design.columns(columns), old.family, old.offset)
+        free = None if self.free is None else self.free[rows]
+        return Objective(likelihood, self.penalty.on_rows(rows), free)
+
+    def coordinate_terms(self, coef: Array) -> Array:
+        """Return for each coefficient its value, lasso weight, and least and greatest move."""
+        penalty, terms = self.penalty, np.empty((*coef.shape, 4))
+        terms[..., 0] = coef
+        terms[..., 1] = 0.0 if penalty.lasso is None else penalty.lasso
+        terms[..., 2] = -np.inf if penalty.lower is None else penalty.lower - coef
+        terms[..., 3] = np.inf if penalty.upper is None else penalty.upper - coef
+        if self.free is not None:
+            terms[~self.free, 2:] = 0.0
+        return terms
 
     def masked(self, values: Array) -> Array:
         """Zero, in place, the entries of coefficients that may not move."""

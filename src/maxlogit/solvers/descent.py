@@ -55,7 +55,8 @@ def descend(
         proposal = method.propose(point)
         arrived = progress.arrived(point.value, proposal)
         if arrived and method.second_order:
-            return finish("converged", point.coef + proposal.step, proposal.decrement)
+            coef = objective.penalty.clip(point.coef + proposal.step)
+            return finish("converged", coef, proposal.decrement)
         stuck = progress.stalled(point.value, proposal) and not method.recover()
         spent = history.n_iter >= max_iter
         if not method.second_order and (spent or (arrived and history.n_iter >= next_check)):

@@ -15,7 +15,8 @@ MOST_RECORDED_COEFFICIENTS = 200
 class History:
     """One entry for the start and one for each iteration."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, with_coefs: bool = True) -> None:
+        self._with_coefs = with_coefs
         self._report = settings.report
         self._started = perf_counter()
         self._entries: list[tuple[float, float, float]] = []
@@ -29,7 +30,7 @@ class History:
         gradient = objective.penalty.steepest(point.coef, point.gradient)
         norm = math.sqrt(np.vdot(gradient, gradient))
         self._entries.append((point.value, norm, perf_counter() - self._started))
-        if point.coef.size <= MOST_RECORDED_COEFFICIENTS:
+        if self._with_coefs and point.coef.size <= MOST_RECORDED_COEFFICIENTS:
             self._coefs.append(point.coef)
         if self._report is not None:
             self._report(self.n_iter, point.value, norm)

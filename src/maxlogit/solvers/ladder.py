@@ -1,5 +1,6 @@
-"""Which metric to build: a ladder from cheap to exact, climbed when cheap proves slow."""
+"""Which metric to build, and when: a ladder from cheap to exact, climbed when cheap proves slow."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -20,88 +21,165 @@ MOST_MATRIX_ENTRIES = 64_000_000
 # With 8 rows per coefficient, a sampled Hessian's eigenvalues are within a factor 2 of the truth.
 _ROWS_PER_COEFFICIENT = 8
 # Beyond that, rows are added while they cost less than this share of a pass.
-_SAMPLE_BUDGET = 0.35
-# A first metric may cost this many passes.
-_OPENING_BUDGET = 12
+_SAMPLE_BUDGET = 0.3
+# A first metric may cost this many passes: more if the only cheaper one is the diagonal.
+_OPENING_BUDGET, _OPENING_BUDGET_OVER_BLOCKS = 12, 4
 # Below this pivot, single precision's rounding would show in the step.
 _SINGLE_PRECISION_PIVOT = 1e-4
+# Once some score has moved this far, the curvature that a metric was built on is out of date.
+_STALE_SCORE_CHANGE = 0.3
+# Fits end with a decrement near this share of the objective.
+_FINAL_DECREMENT = 1e-11
+
+Kind = Literal["diagonal", "blocks", "full"]
 
 
 @dataclass(frozen=True)
 class Rung:
-    kind: Literal["diagonal", "blocks", "full"]
+    kind: Kind
     n_rows: int
     cost: float
     """Rough nanoseconds to build."""
 
 
-def _rungs(objective: Objective, exact: bool) -> list[Rung]:
+def _rungs(objective: Objective, most_entries: float) -> list[Rung]:
     likelihood = objective.likelihood
     family, design = likelihood.at_hand.family, likelihood.at_hand.design
-    most_entries = min(MOST_MATRIX_ENTRIES, np.inf if exact else likelihood.most_matrix_entries)
-    n, (width, n_scores) = likelihood.n_rows, objective.shape
+    n, (width, n_scores), pass_cost = likelihood.n_rows, objective.shape, likelihood.pass_cost
 
-    def rung(kind: Literal["blocks", "full"], growth: float) -> Rung:
+    def rung(kind: Kind, growth: float) -> Rung:
         if kind == "full":
             size, copies = width * n_scores, 1
             row_cost = family.hessian_cost(design)
         else:
             size, copies, row_cost = width, n_scores, design.gram_cost()
-        affordable = _SAMPLE_BUDGET * likelihood.pass_cost / (row_cost * copies)
+        factorising = copies * (size**3 / 100 + 12 * size**2 + 1e5)
+        exact = Rung(kind, n, copies * n * row_cost + factorising)
+        if not (likelihood.compiled and family.independent_rows):
+            return exact
+        affordable = _SAMPLE_BUDGET * pass_cost / (row_cost * copies)
         rows = int(growth * max(_ROWS_PER_COEFFICIENT * size, affordable, 1000))
-        if 2 * rows > n or not (likelihood.compiled and family.independent_rows):
-            rows = n
-        return Rung(kind, rows, copies * (rows * row_cost + size**3 / 100 + 12 * size**2 + 1e5))
+        cost = copies * (rows * row_cost + 5e5) + pass_cost / 2 + factorising
+        return exact if exact.cost < 2.5 * cost else Rung(kind, rows, cost)
 
-    rungs = [Rung("diagonal", n, 1.5 * likelihood.pass_cost)]
+    rungs = [Rung("diagonal", n, pass_cost)]
     if n_scores > 1 and n_scores * width**2 <= 2 * most_entries:
         rungs.append(rung("blocks", 1))
     if (width * n_scores) ** 2 <= most_entries:
-        rungs.append(rung("full", 1))
-        while rungs[-1].n_rows < n:
-            rungs.append(rung("full", 4.0 ** len([r for r in rungs if r.kind == "full"])))
+        growth = 1
+        while rungs[-1].kind != "full" or rungs[-1].n_rows < n:
+            rungs.append(rung("full", growth))
+            growth *= 4
     return rungs
 
 
-class Ladder:
-    """Builds metrics for one objective, at its current rung."""
+def _opening(rungs: list[Rung], pass_cost: float) -> int:
+    opening = 0
+    for place, rung in enumerate(rungs[1:], 1):
+        budget = _OPENING_BUDGET_OVER_BLOCKS if opening else _OPENING_BUDGET
+        affordable = rung.cost <= max(budget * pass_cost, 1.5 * rungs[opening].cost)
+        if affordable and rung.kind != rungs[place - 1].kind:
+            opening = place
+    return opening
 
-    def __init__(self, objective: Objective, seed: int, exact: bool = False) -> None:
+
+class Ladder:
+    """Builds metrics for one objective.
+
+    One is rebuilt when it is out of date and the steps since have cost as much as building it,
+    and gives way to a better one on the same terms. So no mistake much more than doubles the time.
+    """
+
+    def __init__(
+        self, objective: Objective, seed: int, exact: bool = False, only_full: bool = False
+    ) -> None:
         self._objective = objective
         self._seed = seed
-        self._builds = 0
+        self._builds = self._steps_on_metric = self._steps_on_rung = 0
+        self._drift = 0.0
+        self._decrements: list[tuple[int, float]] = []
         self._last: Metric | None = None
-        self._dtype: DTypeLike = np.float32 if objective.likelihood.compiled else np.float64
-        rungs = _rungs(objective, exact)
-        budget = max(_OPENING_BUDGET * objective.likelihood.pass_cost, rungs[0].cost)
-        opening = max(
-            place
-            for place, rung in enumerate(rungs)
-            if rung.cost <= budget and (place == 0 or rungs[place - 1].kind != rung.kind)
-        )
-        self._rungs = rungs[-1:] if exact else rungs[opening:]
-        if exact:
-            self._dtype = np.float64
+        single = objective.likelihood.compiled and not exact
+        self._dtype: DTypeLike = np.float32 if single else np.float64
+        most = np.inf if exact or only_full else objective.likelihood.most_matrix_entries
+        rungs = _rungs(objective, min(most, MOST_MATRIX_ENTRIES))
+        if exact or only_full:
+            self._rungs = [rung for rung in rungs[-1 if exact else 0 :] if rung.kind == "full"]
+        else:
+            self._rungs = rungs[_opening(rungs, objective.likelihood.pass_cost) :]
 
     @property
     def rung(self) -> Rung:
         return self._rungs[0]
 
     @property
-    def next_cost(self) -> float:
-        return self._rungs[1].cost if len(self._rungs) > 1 else np.inf
+    def rounding(self) -> float:
+        """A bound on a Hessian's rounding error, relative to its diagonal."""
+        return 1e-6 if self._dtype is np.float32 else 1e-14
 
-    def climb(self) -> None:
-        del self._rungs[0]
+    def retarget(self, objective: Objective) -> None:
+        """Go on with another penalty on the same likelihood."""
+        self._objective, self._steps_on_rung, self._decrements = objective, 0, []
+
+    def observe(self, decrement: float, score_change: float, passes: int = 1) -> None:
+        self._steps_on_metric += passes
+        self._steps_on_rung += passes
+        self._drift += score_change
+        self._decrements = [*self._decrements[-3:], (passes, decrement)]
+
+    def is_due(self, value: float, least_steps: int = 1) -> bool:
+        """Whether to build anew before the next step. It climbs first, if that is due too."""
+        pass_cost = self._objective.likelihood.pass_cost
+        if self._steps_on_metric < least_steps:
+            return False
+        ahead = self._steps_ahead(value) * pass_cost
+        spent = self._steps_on_rung * pass_cost
+        if self._steps_on_rung > 8 and min(spent / 2, ahead) > self._next_cost() and self._climb():
+            return True
+        # A diagonal is cheap but changes little, so it is renewed ever more rarely.
+        wait = self._steps_on_rung / 2 if self.rung.kind == "diagonal" else 0
+        paid = self._steps_on_metric >= max(0.5 * self.rung.cost / pass_cost, wait)
+        return paid and self._drift > _STALE_SCORE_CHANGE and ahead > 2 * self.rung.cost
+
+    def _steps_ahead(self, value: float) -> float:
+        """Estimate the passes still to go at the recent rate."""
+        recent = self._decrements[-max(2, self._steps_on_metric) :]
+        if len(recent) < 2 or not 0 < recent[-1][1] < recent[0][1]:
+            return math.inf
+        rate = math.log(recent[0][1] / recent[-1][1]) / sum(passes for passes, _ in recent[:-1])
+        return math.log(max(recent[-1][1] / (_FINAL_DECREMENT * value + 1e-300), 1.0)) / rate - 1
+
+    def _next_cost(self) -> float:
+        if len(self._rungs) > 1:
+            return self._rungs[1].cost
+        return 2 * self.rung.cost if self._may_gain_precision() else math.inf
+
+    def _may_gain_precision(self) -> bool:
+        return self._dtype is np.float32 and self.rung.kind != "diagonal"
+
+    def _climb(self) -> bool:
+        if self._next_cost() == math.inf:
+            return False
+        if len(self._rungs) == 1:
+            self._dtype = np.float64
+        self._rungs = self._rungs[1:] or self._rungs
+        self._steps_on_rung = 0
+        return True
+
+    def retry(self) -> bool:
+        """After a useless step, say whether a new metric would differ; climb if only that helps."""
+        return self._steps_on_metric > 0 or self._climb()
+
+    def _begin(self, point: Point, curvature: Curvature | None) -> Curvature:
+        self._builds += 1
+        self._steps_on_metric, self._drift = 0, 0.0
+        curvature = curvature or self._objective.likelihood.curvature(point.scores)
+        if isinstance(curvature, SummedCurvature):  # Each block draws its own rows.
+            return curvature.thinned(self.rung.n_rows, self._probe(), self._seed + self._builds)
+        return curvature
 
     def build(self, point: Point, curvature: Curvature | None = None) -> Metric:
-        objective = self._objective
-        curvature = curvature or objective.likelihood.curvature(point.scores)
-        self._builds += 1
-        if isinstance(curvature, SummedCurvature):  # Each block draws its own rows.
-            curvature = curvature.thinned(
-                self.rung.n_rows, self._probe(), self._seed + self._builds
-            )
+        objective, curvature = self._objective, self._begin(point, curvature)
         metric: Metric
         if self.rung.kind == "diagonal":
             metric = Diagonal(objective, point, curvature)
@@ -117,6 +195,16 @@ class Ladder:
         self._last = metric
         return metric
 
+    def hessian(self, point: Point) -> tuple[Array, Array]:
+        """Return the loss's full Hessian at this rung's accuracy, and the centre of its columns."""
+        curvature = self._begin(point, None)
+        sample, centre = self._sample(curvature, self._importance(curvature), None)
+        matrix = curvature.hessian(centre, sample, None, self._dtype)
+        if self._dtype is np.float32 and not _fits_single_precision(matrix):
+            self._dtype = np.float64
+            matrix = curvature.hessian(centre, sample)
+        return matrix, centre
+
     def _rng(self, stream: int) -> np.random.Generator:
         return np.random.default_rng([self._seed, self._builds, stream])
 
@@ -129,21 +217,27 @@ class Ladder:
             return None
         return curvature.importance(self._probe())
 
+    def _sample(
+        self, curvature: Curvature, importance: Array | None, only: int | None
+    ) -> tuple[tuple[Array, Array] | None, Array]:
+        """Return rows with their weights, or None for all, and a centre for the columns."""
+        sample = None
+        if importance is not None:
+            if only is None and importance.shape[1] > 1:
+                mass = importance @ np.ones(importance.shape[1])
+            else:
+                mass = np.ascontiguousarray(importance[:, only or 0])
+            sample = draw_rows(mass, self.rung.n_rows, self._rng(1 + (only or 0)), compiled=True)
+        if self._objective.has_intercept:
+            return sample, curvature.centre(sample)
+        return sample, np.zeros(self._objective.shape[0] - 1)
+
     def _factorise(
         self, point: Point, curvature: Curvature, importance: Array | None, only: int | None
     ) -> Cholesky:
-        objective = self._objective
+        objective, dtype = self._objective, self._dtype
         classes = slice(None) if only is None else slice(only, only + 1)
-        sample = None
-        if importance is not None:
-            mass = importance[:, classes]
-            mass = np.ascontiguousarray(mass[:, 0]) if mass.shape[1] == 1 else mass.sum(axis=1)
-            sample = draw_rows(mass, self.rung.n_rows, self._rng(1 + (only or 0)), compiled=True)
-        if not objective.has_intercept:
-            centre = np.zeros(objective.shape[0] - 1)
-        else:
-            centre = curvature.centre(sample)
-        dtype = self._dtype
+        sample, centre = self._sample(curvature, importance, only)
         while True:
             matrix = curvature.hessian(centre, sample, only, dtype)
             if only is None:

@@ -19,7 +19,7 @@ def search(objective: Objective, point: Point, proposal: Proposal) -> Point | No
     # The objective cannot fall below zero, which bounds any step worth trying.
     length = min(1.0, 4 * point.value / decrement) if point.value > 0 else 1.0
     for _ in range(_MOST_TRIALS):
-        trial = objective.evaluate(point.coef + (step if length == 1 else length * step))
+        trial = objective.evaluate(objective.penalty.clip(point.coef + length * step))
         rise = trial.value - point.value
         if rise <= -_SUFFICIENT_DECREASE * length * decrement:
             return trial

@@ -53,6 +53,10 @@ class Method(ABC):
     @abstractmethod
     def propose(self, point: Point) -> Proposal: ...
 
+    def retargeted(self, objective: Objective) -> "Method":
+        """Return the method for another penalty on the same likelihood, keeping what it can."""
+        return type(self)(objective, self.settings)
+
     def observe(self, old: Point, new: Point, score_change: float) -> None:  # noqa: B027
         """Learn from the step that was taken."""
 

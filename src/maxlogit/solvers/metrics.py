@@ -67,7 +67,8 @@ class Diagonal:
         centred = self._mean * -gradient[-1]
         return np.add(centred, gradient[:-1], out=centred if centred.size > 1 else None)
 
-    def solve(self, gradient: Array) -> Array:
+    def solve(self, gradient: Array, loose: Array | None = None) -> Array:
+        """`loose` marks the coefficients that may move, if not all that are free."""
         # Raising all levels of a factor and lowering the intercept changes no score. The ridge
         # settles that direction at levels summing to zero, so steps are kept out of it.
         if self._partitions:
@@ -77,6 +78,8 @@ class Diagonal:
             levels -= (column_sums(levels) - gradient[-1]) / len(levels)
         step = np.empty_like(gradient)
         slopes = np.multiply(self._centred(gradient), self._inverse, out=step[:-1])
+        if loose is not None:
+            slopes *= loose[:-1]
         step[-1] = gradient[-1] / self._total
         if self._objective.has_intercept:
             step[-1] -= np.einsum("jk,jk->k", self._mean, slopes)
@@ -85,6 +88,12 @@ class Diagonal:
             step[span] -= shift
             step[-1] += shift
         return self._objective.balance(step)
+
+    def recentred(self, step: Array, cut: Array) -> Array:
+        """Return `cut`, a shortened `step`, with intercepts that make up for what was cut."""
+        if self._objective.has_intercept:
+            cut[-1] += np.einsum("jk,jk->k", self._mean, (step - cut)[:-1])
+        return self._objective.masked(cut)
 
     def gap(self, gradient: Array, decrement: float) -> float:
         """A diagonal says nothing of nearly dependent columns, so rely on the ridge alone."""

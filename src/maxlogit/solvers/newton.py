@@ -8,6 +8,7 @@ from maxlogit.arrays import Array
 from maxlogit.objective.penalised import Objective, Point
 from maxlogit.solvers.ladder import Ladder
 from maxlogit.solvers.method import Method, Proposal, Settings
+from maxlogit.solvers.metrics import Metric
 
 
 class Newton(Method):
@@ -29,25 +30,33 @@ class NewtonCG(Method):
     def __init__(self, objective: Objective, settings: Settings) -> None:
         super().__init__(objective, settings)
         self._ladder = Ladder(objective, settings.seed)
-        self._spent = 0.0
+        self._metric: Metric | None = None
+        self._decrement, self._passes = np.inf, 1
         self.precision = 0.5
 
     def propose(self, point: Point) -> Proposal:
         objective = self.objective
-        if self._spent > 2 * self._ladder.next_cost:
-            self._ladder.climb()
-            self._spent = 0.0
         curvature = objective.likelihood.curvature(point.scores)
-        metric = self._ladder.build(point, curvature)
+        if self._metric is None or self._ladder.is_due(point.value):
+            self._metric = self._ladder.build(point, curvature)
+        self._passes = 1
 
         def product(step: Array) -> Array:
-            self._spent += objective.likelihood.pass_cost
+            self._passes += 1
             return objective.masked(curvature.product(step) + objective.penalty.ridge * step)
 
-        step = conjugate_gradients(product, metric.solve, -point.gradient, self.precision)
-        decrement = -float(np.vdot(point.gradient, step))
-        self.precision = min(0.5, max(0.02, (abs(decrement) / max(point.value, 1e-300)) ** 0.25))
-        return Proposal(objective.balance(step), decrement, metric.gap(point.gradient, decrement))
+        step = conjugate_gradients(product, self._metric.solve, -point.gradient, self.precision)
+        self._decrement = decrement = -float(np.vdot(point.gradient, step))
+        self.precision = min(0.5, max(0.05, (abs(decrement) / max(point.value, 1e-300)) ** 0.15))
+        gap = self._metric.gap(point.gradient, decrement)
+        return Proposal(objective.balance(step), decrement, gap)
+
+    def observe(self, old: Point, new: Point, score_change: float) -> None:
+        self._ladder.observe(self._decrement, score_change, self._passes)
+
+    def recover(self) -> bool:
+        self._metric = None
+        return self._ladder.retry()
 
 
 def conjugate_gradients(

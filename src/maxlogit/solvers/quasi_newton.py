@@ -9,20 +9,11 @@ from maxlogit.arrays import Array
 from maxlogit.objective.penalised import Objective, Point
 from maxlogit.solvers.ladder import Ladder
 from maxlogit.solvers.method import Method, Proposal, Settings
-from maxlogit.solvers.metrics import Diagonal, Metric
-
-# Once some score has moved this far, the curvature that a metric was built on is out of date.
-_STALE_SCORE_CHANGE = 0.3
-# A decrement that shrinks by less than this per step is worth a new metric.
-_SLOW_CONTRACTION = 0.02
+from maxlogit.solvers.metrics import Metric
 
 
 class LBFGS(Method):
-    """The two-loop recursion of Nocedal (1980), Math. Comp. 35(151).
-
-    The initial matrix is rebuilt when it is out of date and the steps since have cost as much as
-    building it; likewise it gives way to a better one. So no mistake more than doubles the time.
-    """
+    """The two-loop recursion of Nocedal (1980), Math. Comp. 35(151)."""
 
     least_steps_per_metric = 4
 
@@ -31,9 +22,7 @@ class LBFGS(Method):
         self._ladder = Ladder(objective, settings.seed)
         self._metric: Metric | None = None
         self._pairs: deque[tuple[Array, Array, float]] = deque(maxlen=self._memory())
-        self._steps_on_metric = self._steps_on_rung = 0
-        self._drift = 0.0
-        self._decrements = [np.inf, np.inf]
+        self._decrement = np.inf
         self._scale = 1.0
 
     def _memory(self) -> int:
@@ -41,32 +30,19 @@ class LBFGS(Method):
         size = self.objective.shape[0] * self.objective.shape[1]
         return int(np.clip(self.objective.likelihood.pass_cost / (2 * size + 8000), 5, 30))
 
-    def _needs_metric(self) -> bool:
-        ladder, pass_cost = self._ladder, self.objective.likelihood.pass_cost
-        before, last = self._decrements
-        if last < _SLOW_CONTRACTION * before < np.inf or (
-            self._steps_on_metric < self.least_steps_per_metric
-        ):
-            return False
-        if self._steps_on_rung > 8 and self._steps_on_rung * pass_cost > 3 * ladder.next_cost:
-            ladder.climb()
-            self._steps_on_rung = 0
-            return True
-        # A diagonal is cheap but changes little, so it is renewed ever more rarely.
-        wait = self._steps_on_rung / 2 if isinstance(self._metric, Diagonal) else 0
-        paid = self._steps_on_metric >= max(ladder.rung.cost / pass_cost, wait)
-        return paid and self._drift > _STALE_SCORE_CHANGE
-
     def propose(self, point: Point) -> Proposal:
-        if self._metric is None or self._needs_metric():
+        if self._metric is None or self._ladder.is_due(point.value, self.least_steps_per_metric):
             self._metric = self._ladder.build(point)
-            self._steps_on_metric, self._drift = 0, 0.0
-            if not isinstance(self._metric, Diagonal):
+            self._scale = 1.0
+            if self._ladder.rung.kind != "diagonal":
                 self._pairs.clear()
-                self._scale = 1.0
+        if self._pairs:
+            # The newest pair says by how much the curvature as a whole has changed.
+            _, turn, bend = self._pairs[-1]
+            size = turn @ self._metric.solve(turn.reshape(point.coef.shape)).ravel()
+            self._scale = bend / max(size, 1e-300)
         step = self.objective.balance(self._direction(self._metric, point.gradient))
-        decrement = -float(np.vdot(point.gradient, step))
-        self._decrements = [self._decrements[1], decrement]
+        self._decrement = decrement = -float(np.vdot(point.gradient, step))
         near = decrement < 100 * self.settings.tol * point.value
         gap = self._metric.gap(point.gradient, decrement) if near else decrement
         return Proposal(step, decrement, gap)
@@ -84,27 +60,15 @@ class LBFGS(Method):
         return vector.reshape(gradient.shape)
 
     def observe(self, old: Point, new: Point, score_change: float) -> None:
-        self._steps_on_metric += 1
-        self._steps_on_rung += 1
-        self._drift += score_change
-        move, turn = (new.coef - old.coef).ravel(), new.gradient - old.gradient
-        bend = float(move @ turn.ravel())
-        if bend > 1e-290:
-            self._pairs.append((move, turn.ravel(), bend))
-            if self._metric is not None and self._rescales():
-                self._scale = bend / max(float(np.vdot(turn, self._metric.solve(turn))), 1e-300)
-
-    def _rescales(self) -> bool:
-        return self._ladder.rung.kind != "full"
+        self._ladder.observe(self._decrement, score_change)
+        move, turn = (new.coef - old.coef).ravel(), (new.gradient - old.gradient).ravel()
+        if (bend := float(move @ turn)) > 1e-290:
+            self._pairs.append((move, turn, bend))
 
     def recover(self) -> bool:
-        if self._steps_on_metric == 0:
-            if self._ladder.next_cost == np.inf:
-                return False
-            self._ladder.climb()
-        self._metric, self._scale = None, 1.0
+        self._metric = None
         self._pairs.clear()
-        return True
+        return self._ladder.retry()
 
 
 class BFGS(LBFGS):

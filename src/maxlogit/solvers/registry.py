@@ -1,21 +1,22 @@
 """The table of solvers, and `minimise`, which runs the one asked for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 
 from maxlogit.arrays import Array
 from maxlogit.kernels import pool
 from maxlogit.objective.penalised import Objective, Point
-from maxlogit.solvers import dual_ascent, starts
+from maxlogit.solvers import dual_ascent, screening, starts
 from maxlogit.solvers.descent import Solution, descend
 from maxlogit.solvers.gradient import GradientDescent
 from maxlogit.solvers.history import History
 from maxlogit.solvers.ladder import MOST_MATRIX_ENTRIES
 from maxlogit.solvers.method import Method, Settings
 from maxlogit.solvers.newton import Newton, NewtonCG
+from maxlogit.solvers.proximal import ProximalNewton, carries_hessian
 from maxlogit.solvers.quasi_newton import BFGS, LBFGS, RefreshedNewton
 from maxlogit.solvers.scaling import GIS, IIS
 from maxlogit.solvers.stopping import Accuracy
@@ -35,15 +36,17 @@ class Solver:
     """What completes a fit that the solver's own limit cut short. The user's limit is final."""
 
 
-_AUTO = Solver(RefreshedNewton, start="best")
-_NEWTON = Solver(Newton, start="best", max_iter=200, most_coefficients=MOST_MATRIX_ENTRIES**0.5)
+_AUTO = Solver(RefreshedNewton, ProximalNewton, start="best")
+_NEWTON = Solver(
+    Newton, ProximalNewton, start="best", max_iter=200, most_coefficients=MOST_MATRIX_ENTRIES**0.5
+)
 SOLVERS = {
     "auto": _AUTO,
     "gd": Solver(GradientDescent, start="zero", max_iter=20_000),
     "newton": _NEWTON,
-    "newton-cg": Solver(NewtonCG, start="best", max_iter=500),
-    "bfgs": Solver(BFGS, start="best"),
-    "lbfgs": Solver(LBFGS, start="best"),
+    "newton-cg": Solver(NewtonCG, ProximalNewton, start="best", max_iter=500),
+    "bfgs": Solver(BFGS, ProximalNewton, start="best"),
+    "lbfgs": Solver(LBFGS, ProximalNewton, start="best"),
     "gis": Solver(GIS, start="zero", max_iter=1000, finisher=RefreshedNewton),
     "iis": Solver(IIS, start="zero", max_iter=1000, finisher=RefreshedNewton),
     # scikit-learn's other names.
@@ -56,6 +59,10 @@ SOLVERS = {
 # A sample's own error is about its coefficients per row, so more accuracy would be wasted.
 _SAMPLE_GAP = 0.3
 _SAMPLE_ITERATIONS = 25
+# Enough for a working set that is known to be incomplete.
+_ROUGH = Accuracy(3e-3, np.inf, np.inf)
+
+Kept = TypeVar("Kept")
 
 
 def minimise(
@@ -65,27 +72,76 @@ def minimise(
     is_separated: Callable[[Point], bool] | None = None,
 ) -> Solution:
     """Minimise the objective. Coefficients that are not free stay at `start`, or at zero."""
-    solver, method = choose(objective, settings)
-    accuracy = Accuracy.of(objective, settings.tol)
-    max_iter = solver.max_iter if settings.max_iter is None else settings.max_iter
     with pool.threads(), np.errstate(all="ignore"):
-        history = History(settings)
-        point = _first_point(objective, settings, solver, start)
-        if solver.start == "best" and max_iter >= 50 and dual_ascent.suits(objective):
-            history.record(objective, point)
-            wanted = min(accuracy.gap / 4, accuracy.wanted_score**2 / 1e4)
-            coef, gap = dual_ascent.ascend(objective, settings, wanted)
-            point = min(objective.evaluate(coef), point, key=lambda candidate: candidate.value)
-            if gap <= wanted and accuracy.wanted_score == np.inf:
-                history.record(objective, point)
-                return Solution(point.coef, "converged", gap, point, history)
-        solution = descend(
-            method(objective, settings), point, accuracy, max_iter, history, is_separated
-        )
-        if solution.converged or solver.finisher is None or settings.max_iter is not None:
-            return solution
-        finisher, max_iter = solver.finisher(objective, settings), max_iter + _AUTO.max_iter
-        return descend(finisher, solution.point, accuracy, max_iter, history, is_separated)
+        return next(_minimise_each([objective], settings, start, is_separated))
+
+
+def minimise_path(
+    objectives: Sequence[Objective], settings: Settings, keep: Callable[[Solution], Kept]
+) -> list[Kept]:
+    """Minimise objectives that differ only in their penalties, each from the last one's optimum."""
+    with pool.threads(), np.errstate(all="ignore"):
+        return [keep(solution) for solution in _minimise_each(objectives, settings, None, None)]
+
+
+def _minimise_each(
+    objectives: Sequence[Objective],
+    settings: Settings,
+    start: Array | Point | None,
+    is_separated: Callable[[Point], bool] | None,
+) -> Iterator[Solution]:
+    first = objectives[0]
+    solver, _ = choose(first, settings)
+    accuracy, screens = Accuracy.of(first, settings.tol), screening.applies(first)
+    max_iter = solver.max_iter if settings.max_iter is None else settings.max_iter
+    history = History(settings, with_coefs=not screens)
+    point = _first_point(
+        first, settings, replace(solver, start="base rates") if screens else solver, start
+    )
+
+    def run(some: Sequence[Objective], start: Array | Point, rough: bool) -> Iterator[Solution]:
+        point = start if isinstance(start, Point) else some[0].evaluate(start)
+        method = _method(some[0], settings, along_path=len(objectives) > 1)
+        for objective in some:
+            if objective is not method.objective:
+                point = objective.repenalised(point, method.objective)
+                method = method.retargeted(objective)
+            record = history if len(objectives) == 1 else History(settings, with_coefs=False)
+            solution = None
+            if solver.start == "best" and max_iter >= 50 and dual_ascent.suits(objective):
+                point, solution = _ascend(objective, settings, accuracy, point, record)
+            wanted = _ROUGH if rough else accuracy
+            check = None if screens else is_separated
+            solution = solution or descend(method, point, wanted, max_iter, record, check)
+            if solver.finisher and not solution.converged and settings.max_iter is None:
+                finisher, limit = solver.finisher(objective, settings), max_iter + _AUTO.max_iter
+                solution = descend(finisher, solution.point, wanted, limit, record, check)
+            point = solution.point
+            yield solution
+
+    return screening.screened(objectives, point, run) if screens else run(objectives, point, False)
+
+
+def _method(objective: Objective, settings: Settings, along_path: bool) -> Method:
+    method = choose(objective, settings)[1]
+    # An explicit Hessian carries over from one penalty to the next, which a factorised one cannot.
+    if along_path and method is RefreshedNewton and carries_hessian(objective):
+        method = ProximalNewton
+    return method(objective, settings)
+
+
+def _ascend(
+    objective: Objective, settings: Settings, accuracy: Accuracy, point: Point, history: History
+) -> tuple[Point, Solution | None]:
+    """Improve a point by dual ascent, which counts as one iteration and may end the fit."""
+    history.record(objective, point)
+    wanted = min(accuracy.gap / 4, accuracy.wanted_score**2 / 1e4)
+    coef, gap = dual_ascent.ascend(objective, settings, wanted)
+    point = min(objective.evaluate(coef), point, key=lambda candidate: candidate.value)
+    if gap > wanted or accuracy.wanted_score < np.inf:
+        return point, None
+    history.record(objective, point)
+    return point, Solution(point.coef, "converged", gap, point, history)
 
 
 def choose(objective: Objective, settings: Settings) -> tuple[Solver, type[Method]]:

@@ -95,9 +95,9 @@ def _remainder(steps: list[float], least_ratio: float) -> float:
     """
     window = max(1, len(steps) // 6)
     recent, before = sum(steps[-window:]), sum(steps[-2 * window : -window])
-    ratio = recent / before if before > 0 else 0.9
+    ratio = recent / before if before > 0 else max(0.1, 2 * least_ratio)
     if window == 1:
         ratio = max(ratio, least_ratio)
     if ratio >= 1:
         return math.inf
-    return recent * ratio / (1 - ratio) * min(4.0, max(0.5, 6 * ratio))
+    return recent * ratio / (1 - ratio) * min(4.0, max(0.2, 6 * ratio))

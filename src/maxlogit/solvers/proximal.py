@@ -1,0 +1,95 @@
+"""Proximal Newton, for the lasso, the elastic net and bounds.
+
+Each step minimises a quadratic model of the loss plus the exact penalty, which gives exact zeros.
+Source: Lee, Sun and Saunders (2014), SIAM J. Optim. 24(3).
+"""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from maxlogit.arrays import Array
+from maxlogit.objective.penalised import Objective, Point
+from maxlogit.solvers.column_lasso import ColumnLasso
+from maxlogit.solvers.gram_lasso import GramLasso
+from maxlogit.solvers.ladder import Ladder
+from maxlogit.solvers.method import Method, Proposal, Settings
+from maxlogit.solvers.orthant_lasso import OrthantLasso
+
+_MOST_GRAM_COEFFICIENTS = 4000
+# A Hessian that costs more passes than this is not the first thing to try.
+_GRAM_BUDGET = 15
+# With fewer stored values, transposing them for coordinate descent costs little.
+_MANY_VALUES = 2_000_000
+# A way that has not finished in this many steps hands over to the next.
+_PATIENCE = 25
+
+
+class QuadraticSolver(Protocol):
+    def step(self, objective: Objective, point: Point) -> Array: ...
+
+    def observe(self, objective: Objective, old: Point, new: Point) -> None: ...
+
+    def recover(self) -> bool: ...
+
+
+def carries_hessian(objective: Objective) -> bool:
+    """Whether an explicit Hessian is the quickest model of this objective."""
+    likelihood, (width, n_scores) = objective.likelihood, objective.shape
+    if width * n_scores > _MOST_GRAM_COEFFICIENTS:
+        return False
+    dense = likelihood.n_stored >= likelihood.n_rows * width / 2
+    if (dense and n_scores == 1) or (not likelihood.compiled and width * n_scores < 600):
+        return True
+    return Ladder(objective, 0, only_full=True).rung.cost <= _GRAM_BUDGET * likelihood.pass_cost
+
+
+def _ways(objective: Objective) -> list[Callable[[Objective, int], QuadraticSolver]]:
+    """List the ways to minimise the model, the likely quickest first and the surest last."""
+    if carries_hessian(objective):
+        return [GramLasso]
+    ways: list[Callable[[Objective, int], QuadraticSolver]] = [ColumnLasso]
+    in_memory = objective.likelihood.at_hand is objective.likelihood
+    if not in_memory:
+        ways = [OrthantLasso]
+    if objective.shape[0] * objective.shape[1] <= _MOST_GRAM_COEFFICIENTS:
+        ways.append(GramLasso)
+    if in_memory and objective.shape[1] == 1 and objective.likelihood.n_stored > _MANY_VALUES:
+        return [OrthantLasso, ways[-1]]
+    return ways
+
+
+class ProximalNewton(Method):
+    def __init__(self, objective: Objective, settings: Settings) -> None:
+        super().__init__(objective, settings)
+        self._ways = _ways(objective)
+        self._hand_over()
+
+    def _hand_over(self) -> None:
+        self._solver = self._ways.pop(0)(self.objective, self.settings.seed)
+        self._steps = 0
+
+    def retargeted(self, objective: Objective) -> Method:
+        self.objective, self._steps = objective, 0
+        if isinstance(self._solver, GramLasso):
+            self._solver.ladder.retarget(objective)
+        return self
+
+    def propose(self, point: Point) -> Proposal:
+        if self._steps >= _PATIENCE and self._ways:
+            self._hand_over()
+        objective = self.objective
+        step = objective.balance(self._solver.step(objective, point))
+        self._decrement = objective.penalty.decrement(point.coef, point.gradient, step)
+        return Proposal(step, self._decrement, 2 * self._decrement)
+
+    def observe(self, old: Point, new: Point, score_change: float) -> None:
+        self._steps += 1
+        self._solver.observe(self.objective, old, new)
+        if isinstance(self._solver, GramLasso):
+            self._solver.ladder.observe(self._decrement, score_change)
+
+    def recover(self) -> bool:
+        if not self._ways:
+            return self._solver.recover()
+        self._hand_over()
+        return True
