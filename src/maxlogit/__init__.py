@@ -12,6 +12,8 @@ _HOMES = {
     "LogisticRegression": "maxlogit.models.logistic",
     "to_onnx": "maxlogit.export.onnx",
     "to_sql": "maxlogit.export.sql",
+    "LogisticRegressionCV": "maxlogit.models.cross_validated",
+    "logistic_path": "maxlogit.models.path",
     "load": "maxlogit.files.model",
     "DependentColumnsWarning": "maxlogit.errors",
     "SeparationWarning": "maxlogit.errors",

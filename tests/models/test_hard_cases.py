@@ -18,6 +18,6 @@ def test_every_estimator_case_is_right_on_default_settings(cases):
     faults = {
         name: cases.judge(case, ml.LogisticRegression)
         for name, case in cases.all_cases()
-        if case.groups is None and case.cv is None and not case.l1_ratio
+        if case.groups is None and case.cv is None
     }
     assert {name: fault for name, fault in faults.items() if fault} == {}

@@ -5,6 +5,8 @@ import maxlogit as ml
 
 
 @pytest.mark.filterwarnings("default")
-@parametrize_with_checks([ml.LogisticRegression()])
+@parametrize_with_checks(
+    [ml.LogisticRegression(), ml.LogisticRegression(l1_ratio=0.5), ml.LogisticRegressionCV(Cs=4)]
+)
 def test_estimator_checks(estimator, check):
     check(estimator)

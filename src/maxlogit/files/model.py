@@ -10,6 +10,7 @@ from maxlogit.store.archive import read_archive
 # The only classes that a file can name. Each loads on demand.
 KINDS = {
     "logistic": ("maxlogit.models.logistic", "LogisticRegression"),
+    "logistic-cv": ("maxlogit.models.cross_validated", "LogisticRegressionCV"),
 }
 
 

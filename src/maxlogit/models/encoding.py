@@ -1,7 +1,7 @@
 """How a model's input columns become its coefficients: levels, missing values and names."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import groupby
 from typing import Any
@@ -106,6 +106,18 @@ class Encoding:
             frame,
             lambda column, name: self._codes(column, *frame.codes(name)),
         )
+
+    def with_fills_from(self, X: Any, weight: Array) -> "Encoding":
+        """Return the encoding with the stand-ins for missing numbers learnt from other weights."""
+        frame = as_frame(X) or _frame_of_matrix(X)
+
+        def refilled(column: Column) -> Column:
+            if column.fill is None or not column.flagged:
+                return column
+            values = frame.numbers([column.name])[:, 0]
+            return replace(column, fill=_learn_fill(column.name, values, weight).fill)
+
+        return replace(self, columns=[refilled(column) for column in self.columns or []])
 
     def _check_width(self, width: int, owner: str) -> None:
         if width != self.n_inputs:

@@ -12,7 +12,8 @@ from maxlogit.models import scoring
 from maxlogit.models.base import Model, require_fitted
 from maxlogit.models.encoding import Encoding
 from maxlogit.models.matrices import refuse_non_finite
-from maxlogit.models.targets import read_offset, read_shares
+from maxlogit.models.targets import read_offset, read_shares, read_weights
+from maxlogit.models.threshold import best_threshold, check_threshold
 
 _FEW_VALUES = 20_000
 
@@ -73,6 +74,18 @@ class LinearClassifier(Model):
         classes, shares = read_shares(y)
         agreement = shares[np.arange(len(shares)), np.searchsorted(classes, predicted)]
         return float(np.average(agreement, weights=sample_weight))
+
+    def tune_threshold(
+        self, X: Any, y: Any, metric: str = "f1", sample_weight: Any = None, offset: Any = None
+    ) -> Self:
+        """Set `threshold_` to the best "f1", "balanced_accuracy" or "accuracy" on held-out data."""
+        scores = self.decision_function(X, offset)
+        check_threshold(metric, len(self.classes_))
+        labels, weight = np.asarray(y), read_weights(sample_weight, len(scores))
+        if labels.shape != scores.shape or not np.isin(labels, self.classes_).all():
+            raise ValueError(f"y needs one of {self.classes_.tolist()} for each row of X.")
+        self.threshold_ = best_threshold(scores, labels == self.classes_[-1], weight, metric)
+        return self
 
     def explain(self, X: Any, offset: Any = None) -> Any:
         """Return each row's contribution per input column; with `intercept` they sum to its score.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,8 @@ class Training:
     classes: Array
     likelihood: Likelihood
     """With sample weights, but not yet class weights, which each fold works out for itself."""
+    kept_rows: Array | None = None
+    """The rows of X that the likelihood holds, if not all."""
 
     def class_weighted(self, class_weight: Any) -> Likelihood:
         likelihood = self.likelihood
@@ -38,12 +40,6 @@ class Training:
         factors = class_factors(class_weight, self.classes, likelihood.family)
         family = with_class_factors(likelihood.family, factors)
         return Likelihood(likelihood.design, family, likelihood.offset)
-
-    def with_weights(self, factor: Array) -> "Training":
-        old = self.likelihood
-        return replace(
-            self, likelihood=Likelihood(old.design, old.family.reweighted(factor), old.offset)
-        )
 
     @contextmanager
     def naming_bad_values(self) -> Iterator[None]:
@@ -90,15 +86,14 @@ def read_training(
     refuse_oversized(*design.shape, family.n_scores)
     offset = read_offset(offset, design.shape[0], family.n_scores)
     likelihood = Likelihood(design, family, offset)
-    if weight is not None and not weight.all():
-        likelihood = _without_absent_junk(likelihood, weight > 0)
+    if weight is not None and not weight.all() and _only_absent_junk(likelihood, weight > 0):
+        kept = np.flatnonzero(weight)
+        return Training(encoding, classes, likelihood.rows(kept), kept)
     return Training(encoding, classes, likelihood)
 
 
-def _without_absent_junk(likelihood: Likelihood, counted: Array) -> Likelihood:
+def _only_absent_junk(likelihood: Likelihood, counted: Array) -> bool:
     """Rows of zero weight stay in place, unless only they hold values that would spoil a sum."""
     sums = np.abs(likelihood.scores(np.ones((likelihood.shape[0], 1)), with_offset=False)[:, 0])
     sound = sums < 1e30
-    if sound.all() or not sound[counted].all():
-        return likelihood
-    return likelihood.rows(np.flatnonzero(counted))
+    return bool(sound[counted].all() and not sound.all())

@@ -46,6 +46,10 @@ class Penalty:
             return coef
         return np.clip(coef, self.lower, self.upper)
 
+    def scaled(self, factor: float) -> "Penalty":
+        lasso = None if self.lasso is None or not factor else self.lasso * factor
+        return replace(self, ridge=self.ridge * factor, lasso=lasso)
+
     def on_rows(self, rows: Array) -> "Penalty":
         parts = (self.lasso, self.lower, self.upper)
         return Penalty(self.ridge[rows], *(None if part is None else part[rows] for part in parts))

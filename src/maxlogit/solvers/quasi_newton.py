@@ -40,7 +40,7 @@ class LBFGS(Method):
             # The newest pair says by how much the curvature as a whole has changed.
             _, turn, bend = self._pairs[-1]
             size = turn @ self._metric.solve(turn.reshape(point.coef.shape)).ravel()
-            self._scale = bend / max(size, 1e-300)
+            self._scale = bend / max(float(size), 1e-300)
         step = self.objective.balance(self._direction(self._metric, point.gradient))
         self._decrement = decrement = -float(np.vdot(point.gradient, step))
         near = decrement < 100 * self.settings.tol * point.value

@@ -42,7 +42,7 @@ def screened(objectives: Sequence[Objective], point: Point, run: Run) -> Iterato
     if isinstance(design, Sparse):
         sizes = np.bincount(design.to_sparse().indices[::7], minlength=design.shape[1])
     else:
-        sizes = np.ones(design.shape[1])
+        sizes = np.ones(design.shape[1], np.intp)
     kept, alone = np.zeros(design.shape[1], bool), len(objectives) == 1
     while done < len(objectives):
         batch = objectives[done : done + _PENALTIES_PER_CHECK]
