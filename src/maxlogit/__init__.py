@@ -10,6 +10,9 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "LogisticRegression": "maxlogit.models.logistic",
+    "plots": "maxlogit.plots",
+    "race_solvers": "maxlogit.report.race",
+    "write_report": "maxlogit.report.writing",
     "to_onnx": "maxlogit.export.onnx",
     "to_sql": "maxlogit.export.sql",
     "LogisticRegressionCV": "maxlogit.models.cross_validated",
@@ -26,7 +29,8 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'maxlogit' has no attribute {name!r}")
-    value = globals()[name] = getattr(import_module(_HOMES[name]), name)
+    home = import_module(_HOMES[name])
+    value = globals()[name] = home if home.__name__ == f"maxlogit.{name}" else getattr(home, name)
     return value
 
 

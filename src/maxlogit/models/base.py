@@ -4,6 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Self
 
+import maxlogit
 from maxlogit.store.archive import write_archive
 
 
@@ -29,6 +30,10 @@ class Model(ABC):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file that `maxlogit.load` reads, whole or not at all."""
         write_archive(path, self.kind, self.to_state())
+
+    def report(self, path: str | os.PathLike[str], **options: Any) -> None:
+        """Write an HTML report. `maxlogit.write_report` lists the options, such as `held_out`."""
+        maxlogit.write_report(self, path, **options)
 
 
 def require_fitted(model: object, attribute: str = "coef_") -> None:

@@ -1,0 +1,1 @@
+"""Drawing with Matplotlib. The public functions are gathered in `maxlogit.plots`."""

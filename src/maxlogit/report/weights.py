@@ -1,0 +1,79 @@
+"""A model's coefficients in one form, whatever kind of model it is."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from maxlogit.arrays import Array
+from maxlogit.models.base import require_fitted
+from maxlogit.models.linear import LinearClassifier
+
+
+@dataclass(frozen=True)
+class Weights:
+    """Arrays are terms x `labels`, on the log-odds scale, without the intercept."""
+
+    names: Sequence[str]
+    labels: list[Any]
+    """The class that each column speaks for."""
+    values: Array
+    are_log_odds: bool
+    """Whether each is against one other class, so that its exponential is an odds ratio."""
+    limits: tuple[Array, Array] | None = None
+
+    def leading(self, most: int, column: int | None = None) -> Array:
+        """Return the terms to show, in the model's order: all, or the `most` strongest.
+
+        Strength is size, in units of its interval where there is one.
+        """
+        if len(self.values) <= most:
+            return np.arange(len(self.values))
+        strength = np.abs(self.values)
+        if self.limits is not None:
+            with np.errstate(all="ignore"):
+                scaled = strength / (self.limits[1] - self.limits[0])
+            strength = np.where(np.isinf(strength), np.inf, np.nan_to_num(scaled))
+        strength = strength.max(axis=1) if column is None else strength[:, column]
+        return np.sort(_largest(strength, most))
+
+
+def _largest(values: Array, most: int) -> Array:
+    """Return the places of the largest positive values, largest first."""
+    places = np.argpartition(-values, min(most, len(values)) - 1)[:most]
+    places = places[np.lexsort((places, -values[places]))]
+    return places[values[places] > 0]
+
+
+def read_weights(model: Any) -> Weights:
+    if not isinstance(model, LinearClassifier):
+        raise ValueError(
+            f"A {type(model).__name__} has no coefficient for each column. "
+            "Use maxlogit.plots.top_features."
+        )
+    require_fitted(model)
+    binary = len(model.coef_) == 1
+    labels = model.classes_.tolist()[binary:]
+    return Weights(model.encoding_.coefficient_names(), labels, model.coef_.T, binary)
+
+
+def top_features(model: Any, most: int) -> pd.DataFrame:
+    """Return the columns label, feature and weight: what speaks most for each class."""
+    if hasattr(model, "most_informative"):
+        return model.most_informative(most)
+    weights = read_weights(model)
+    labels, columns = weights.labels, list(weights.values.T)
+    if len(labels) == 1:
+        labels, columns = [_other_class(model), *labels], [-columns[0], columns[0]]
+    rows = [
+        (label, weights.names[j], column[j])
+        for label, column in zip(labels, columns, strict=True)
+        for j in _largest(np.nan_to_num(column, posinf=0), most)
+    ]
+    return pd.DataFrame(rows, columns=["label", "feature", "weight"])
+
+
+def _other_class(model: Any) -> Any:
+    return model.classes_.tolist()[0]
