@@ -45,7 +45,10 @@ class ColumnLasso:
         gradient = point.gradient.ravel()[chosen] - coupling @ pull
         own = np.maximum(bend - np.einsum("ck,ck->c", coupling, coupling), 1e-13 * np.abs(bend))
         ridge = objective.penalty.ridge[columns, 0]
-        ridge += np.maximum(curvature_floor(gradient, point.value) - own - ridge, 0)
+        steepest = objective.penalty.steepest(point.coef, point.gradient).ravel()[chosen]
+        ridge += np.maximum(
+            curvature_floor(steepest - coupling @ pull, point.value) - own - ridge, 0
+        )
         terms = objective.coordinate_terms(point.coef).reshape(-1, 4)[chosen]
         terms = np.column_stack([terms, gradient, own + ridge, ridge])
         cells = np.zeros((*mass.T.shape, 3))

@@ -18,6 +18,7 @@ Stop = Literal["converged", "max_iter", "stalled", "diverged", "separated"]
 
 # A second-order method that needs more iterations than this may be chasing an infinite optimum.
 _SUSPICIOUS_ITERATIONS = 100
+_MOST_RECOVERIES = 10
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ def descend(
 ) -> Solution:
     """Step from `point` until the accuracy is met. `is_separated` is asked once, on suspicion."""
     objective, progress, first_value = method.objective, Progress(accuracy), point.value
-    next_check = 0.0
+    next_check, recoveries = 0.0, 0
 
     def finish(stop: Stop, coef: Array, decrement: float) -> Solution:
         return Solution(coef, stop, abs(decrement) / 2 / max(point.value, 1e-300), point, history)
@@ -57,7 +58,7 @@ def descend(
         if arrived and method.second_order:
             coef = objective.penalty.clip(point.coef + proposal.step)
             return finish("converged", coef, proposal.decrement)
-        stuck = progress.stalled(point.value, proposal) and not method.recover()
+        stuck = progress.stalled(point.value, proposal)
         spent = history.n_iter >= max_iter
         if not method.second_order and (spent or (arrived and history.n_iter >= next_check)):
             decrement, close = _check(method, point, accuracy)
@@ -69,10 +70,12 @@ def descend(
         new = None if stuck else _advance(method, point, proposal)
         if new is None and not method.searches and not stuck:
             return finish("diverged", point.coef, np.inf)
-        if new is None and not stuck and method.recover():
-            continue
         if new is None:
             decrement, close = proposal.decrement, progress.keeps_promise(point.value, proposal)
+            if not close and recoveries < _MOST_RECOVERIES and method.recover():
+                recoveries += 1
+                progress.forget()
+                continue
             if not method.second_order:
                 decrement, close = _check(method, point, accuracy)
             return finish("converged" if close else "stalled", point.coef, decrement)

@@ -38,7 +38,8 @@ class GramLasso:
         live = np.flatnonzero(live & (terms[:, 2] < terms[:, 3]))
         matrix = self._matrix.take(live, 0).take(live, 1)
         bend = matrix.diagonal() * (1 + self.ladder.rounding) + ridge[live]
-        size = np.sqrt(np.maximum(bend, curvature_floor(gradient[live], point.value)))
+        pull = self._centred(objective.penalty.steepest(point.coef, point.gradient))[live]
+        size = np.sqrt(np.maximum(bend, curvature_floor(pull, point.value)))
         matrix /= size
         matrix /= size[:, None]
         np.fill_diagonal(matrix, 1.0)
@@ -79,16 +80,19 @@ def solve_quadratic(matrix: Array, gradient: Array, terms: Array, compiled: bool
     move, everyone = np.zeros(len(gradient)), np.arange(len(gradient))
     enough = _SWEEP_PRECISION * sweeps(matrix, gradient, terms, move, everyone, 1, 0.0)
     for _ in range(_MOST_ROUNDS):
-        loose = _loose(terms, move)
+        loose, settled = _loose(terms, move), False
         # Sweeps get as long as the factorisation would take.
         if compiled:
             count = 30 + len(loose) // 10
             settled = (
                 sweeps(matrix, gradient, terms, move, loose, count, enough / 100) <= enough / 100
             )
-        if not (compiled and settled):
+        while not settled:
             settled = _solve_loose(matrix, gradient, terms, move)
-        if sweeps(matrix, gradient, terms, move, everyone, 1, 0.0) <= enough and settled:
+        before = _loose(terms, move)
+        if sweeps(matrix, gradient, terms, move, everyone, 1, 0.0) <= enough or np.array_equal(
+            before, _loose(terms, move)
+        ):
             break
     return move
 
@@ -122,4 +126,4 @@ def _solve_loose(matrix: Array, gradient: Array, terms: Array, move: Array) -> b
     lengths = [1.0] if first == 1 else [first, *(t for t in (0.03, 0.1, 0.3, 1.0) if t > first)]
     tries = [np.where(room <= length, wall, now + length * step) for length in lengths]
     move[loose] = min(tries, key=lambda new: (new - now) @ (slope + block @ (new - now) / 2))
-    return first == 1
+    return not first < 1

@@ -46,9 +46,8 @@ class Diagonal:
         ridge = objective.penalty.ridge[:-1]
         squares += ridge
         if objective.penalty.unpenalised[:-1].any() or not objective.penalty.smooth:
-            squares = np.maximum(
-                squares, curvature_floor(self._centred(point.gradient), point.value)
-            )
+            pull = self._centred(objective.penalty.steepest(point.coef, point.gradient))
+            squares = np.maximum(squares, curvature_floor(pull, point.value))
         self._total = np.maximum(self._total, curvature_floor(point.gradient[-1], point.value))
         self.squares = squares
         self._inverse = 1 / squares

@@ -53,12 +53,15 @@ class Progress:
         self.falls.append(max(fall, 0.0))
         self.changes.append(score_change)
 
+    def forget(self) -> None:
+        self.decrements, self.falls, self.changes = [], [], self.changes[-1:]
+
     def arrived(self, value: float, proposal: Proposal) -> bool:
         """Whether the proposed step ends within the accuracy wanted."""
         if abs(proposal.decrement) <= _ROUNDING_DECREMENT * value:
             return True
         allowed = self.accuracy.gap * value
-        if not self.changes or proposal.gap > allowed or proposal.decrement < 0:
+        if not self.decrements or proposal.gap > allowed or proposal.decrement < 0:
             return False
         contraction = proposal.decrement / self.decrements[-1]
         noise = self.falls[-1] < 1e-4 * allowed
