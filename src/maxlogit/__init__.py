@@ -18,6 +18,7 @@ _HOMES = {
     "LogisticRegressionCV": "maxlogit.models.cross_validated",
     "logistic_path": "maxlogit.models.path",
     "load": "maxlogit.files.model",
+    "scan": "maxlogit.files.scanning.scan",
     "DependentColumnsWarning": "maxlogit.errors",
     "SeparationWarning": "maxlogit.errors",
     "UnseenLevelWarning": "maxlogit.errors",

@@ -57,6 +57,8 @@ class Encoding:
     named: bool = False
     """Whether the names came from a data frame, so that new frames are matched by name."""
     allows_missing: bool = False
+    first_index: int | None = None
+    """The first column's index in LIBSVM files, if training scanned some."""
 
     def input_names(self) -> list[str]:
         if self.columns is None:
@@ -88,7 +90,7 @@ class Encoding:
             design = matrix_design(X)
             self._check_width(design.shape[1], owner)
             return design
-        frame = frame or _frame_of_matrix(X)
+        frame = frame or frame_of_matrix(X)
         if self.named and as_frame(X) is not None:
             names, present = self.input_names(), set(frame.names)
             if absent := [name for name in names if name not in present]:
@@ -166,7 +168,7 @@ def learn_encoding(
         design = matrix_design(X)
         weight_of(design.shape[0])
         return Encoding(design.shape[1]), design
-    frame = frame or _frame_of_matrix(X)
+    frame = frame or frame_of_matrix(X)
     if not (frame.n_rows and frame.names):
         raise ValueError(
             f"X has {frame.n_rows} rows and {len(frame.names)} columns; it needs both."
@@ -252,7 +254,7 @@ def _imputed(columns: Sequence[Column], values: Array) -> Array:
     return np.array(rows).T
 
 
-def _frame_of_matrix(X: Any) -> Frame:
+def frame_of_matrix(X: Any) -> Frame:
     import pandas as pd
 
     if hasattr(X, "tocsr"):

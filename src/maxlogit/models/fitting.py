@@ -6,13 +6,14 @@ import numpy as np
 
 from maxlogit.arrays import Array
 from maxlogit.kernels import pool
+from maxlogit.models.blocks.training import read_anywhere
 from maxlogit.models.configured import Configured
 from maxlogit.models.diagnostics import warn_about
 from maxlogit.models.folds import Folds
 from maxlogit.models.linear import LinearClassifier
 from maxlogit.models.options import build_objective, check_number, read_settings
 from maxlogit.models.threshold import best_threshold, check_threshold
-from maxlogit.models.training import Training, read_training
+from maxlogit.models.training import Training
 from maxlogit.solvers.checked import solve
 from maxlogit.solvers.method import DEFAULT_TOL
 
@@ -100,12 +101,15 @@ class LinearFit(PenalisedClassifier):
         self.threshold = threshold
         self.device = device
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
-        """Fit. `offset` is added to the scores: one per row, or n x K when multinomial."""
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> Self:
+        """Fit. `offset` is added to the scores: one per row, or n x K when multinomial.
+
+        X may also be a Dask array or frame, or a `maxlogit.scan`, which brings its own y.
+        """
         check_number("C", self.C, 0, above=True)
         check_number("l1_ratio", self.l1_ratio, 0, 1)
         with pool.threads(self.n_jobs):
-            training = read_training(self, X, y, sample_weight, offset, np.inf > self.C)
+            training = read_anywhere(self, X, y, sample_weight, offset, np.inf > self.C)
             folds = Folds(self, training, X, y)
             self._fit_training(training, self.C, self.l1_ratio, self._warm_coef(training), folds)
         return self

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from copy import copy
 from functools import partial
 from typing import Any, Self
 
@@ -10,6 +11,7 @@ import numpy as np
 from maxlogit.arrays import Array
 from maxlogit.models import scoring
 from maxlogit.models.base import Model, require_fitted
+from maxlogit.models.blocks import as_source, predicting
 from maxlogit.models.encoding import Encoding
 from maxlogit.models.matrices import refuse_non_finite
 from maxlogit.models.targets import read_offset, read_shares, read_weights
@@ -61,13 +63,15 @@ class LinearClassifier(Model):
 
     def predict(self, X: Any, offset: Any = None) -> Array:
         require_fitted(self)
-        decide = partial(scoring.decisions, threshold=self.threshold_)
-        return self.classes_.take(self._map_scores(X, offset, decide))
+        classes, threshold = self.classes_, self.threshold_
+        return self._map_scores(X, offset, lambda s: classes.take(scoring.decisions(s, threshold)))
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> float:
         """Return the accuracy; for soft labels, the mean share that they give the decision."""
         from sklearn.metrics import accuracy_score
 
+        if (source := as_source(X, y, sample_weight, offset)) is not None:
+            return predicting.mean_score(source, self.score)
         predicted = self.predict(X, offset)
         if not getattr(self, "soft_labels", False):
             return float(accuracy_score(y, predicted, sample_weight=sample_weight))
@@ -103,6 +107,10 @@ class LinearClassifier(Model):
     def _map_scores(self, X: Any, offset: Any, finish: Callable[[Array], Array]) -> Array:
         require_fitted(self)
         coef, encoding = self.coef_, self.encoding_
+        if type(X) is not np.ndarray and (source := as_source(X, offset=offset)) is not None:
+            # A copy, since Dask may compute the result after this model has been fitted again.
+            predictor = partial(copy(self)._map_scores, finish=finish)
+            return predicting.predict(source, encoding, predictor, finish(np.zeros((0, len(coef)))))
         if self.uses_offset_ and offset is None:
             raise ValueError("The model was fitted with an offset. Pass offset= to predict too.")
         # Serving one row at a time is common, and should not pay for the general route.

@@ -52,7 +52,7 @@ def read_offset(values: Any, n_rows: int, n_scores: int) -> Array | None:
 
 def read_labels(y: Any, weight: Array | None = None) -> tuple[Array, Array]:
     """Return the sorted classes among rows of positive weight, and each row's class number."""
-    classes, codes = _factorise(y)
+    classes, codes = factorise_labels(y)
     if weight is not None:
         _check_length(len(codes), len(weight))
         if not weight.all():
@@ -72,7 +72,7 @@ def read_labels(y: Any, weight: Array | None = None) -> tuple[Array, Array]:
     return classes, codes
 
 
-def _factorise(y: Any) -> tuple[Array, Array]:
+def factorise_labels(y: Any) -> tuple[Array, Array]:
     if getattr(getattr(y, "dtype", None), "kind", "") == "O" and hasattr(y, "factorize"):
         codes, values = y.factorize()  # pandas' text and categories, without a copy as objects.
         return _sort_classes(np.asarray(values), codes)

@@ -41,6 +41,9 @@ class Training:
         family = with_class_factors(likelihood.family, factors)
         return Likelihood(likelihood.design, family, likelihood.offset)
 
+    def refuse_non_finite(self) -> None:
+        refuse_non_finite(self.likelihood.design, self.encoding.coefficient_names)
+
     @contextmanager
     def naming_bad_values(self) -> Iterator[None]:
         """When a solver meets a value that it cannot take, say where it is."""
@@ -50,7 +53,7 @@ class Training:
             raise ValueError(error.describe(self.encoding.coefficient_names())) from None
         except NotFiniteError as error:
             try:
-                refuse_non_finite(self.likelihood.design, self.encoding.coefficient_names)
+                self.refuse_non_finite()
             except ValueError as located:
                 raise located from None
             raise ValueError(str(error)) from None

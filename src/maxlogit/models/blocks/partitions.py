@@ -1,0 +1,166 @@
+"""Dask arrays and data frames. Each pass is one round: a task per partition, then a tree of sums.
+
+Tasks keep no state, so Dask can redo whatever a lost worker held.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+from uuid import uuid4
+
+import dask.array as da
+import numpy as np
+from dask.base import compute, get_scheduler, is_dask_collection, persist
+from dask.delayed import Delayed, delayed
+from dask.highlevelgraph import HighLevelGraph
+from dask.task_spec import List, Task, TaskRef
+from scipy import sparse
+
+from maxlogit.arrays import Array
+from maxlogit.kernels import pool
+from maxlogit.models.blocks.rows import Result, Rows, RowSource, fold_in_order, for_rows
+from maxlogit.models.encoding import Encoding
+
+_NAMES = ("X", "y", "sample_weight", "offset")
+_FAN_IN = 32
+
+
+class DaskRows(RowSource):
+    block_cost = 3e6
+    # These rows leave their workers, so they are few: 8 MB.
+    sample_values = 2**20
+
+    def __init__(self, X: Any, y: Any, weight: Any, offset: Any) -> None:
+        if X.ndim != 2:
+            raise ValueError(f"Expected 2D array, but X has {X.ndim} dimension(s). Reshape it.")
+        if isinstance(X, da.Array):
+            X = _whole_rows(X)
+            self._lengths = X.chunks[0]
+        else:
+            self._lengths = (np.nan,) * X.npartitions
+        self._X = X
+        self._parts = [X, *map(self._aligned, (y, weight, offset), _NAMES[1:])]
+
+    def _aligned(self, values: Any, name: str) -> Any:
+        """Cut labels, weights or offsets where X is cut."""
+        if values is None or np.isscalar(values):
+            return values
+        if isinstance(values, da.Array):
+            values = _whole_rows(values)
+        if is_dask_collection(values):
+            lengths = values.chunks[0] if isinstance(values, da.Array) else (np.nan,)
+            unknown = np.isnan(sum(lengths) + sum(self._lengths))
+            if unknown and values.npartitions == len(self._lengths):
+                return values  # Each block checks that its parts are equally long.
+            if not isinstance(values, da.Array):
+                values = values.to_dask_array(lengths=True)
+            elif np.isnan(sum(lengths)):
+                values = values.copy().compute_chunk_sizes()
+        if np.isnan(sum(self._lengths)):
+            self._lengths = compute(*map(delayed(_length), _partitions(self._X)))
+        if isinstance(values, da.Array):
+            for_rows(np.empty((len(values), 0)), sum(self._lengths), name)
+            return values.rechunk({0: self._lengths})
+        values = for_rows(values, sum(self._lengths), name)
+        return da.from_array(values, (self._lengths, *values.shape[1:]), name=False)
+
+    @cached_property
+    def _held(self) -> list[Any]:
+        """The data, kept by a cluster's workers between rounds. They spill to disk if need be."""
+        on_cluster = hasattr(getattr(get_scheduler(), "__self__", None), "scheduler_info")
+        return list(persist(*self._parts)) if on_cluster else self._parts
+
+    @cached_property
+    def _inputs(self) -> "_Inputs":
+        return _Inputs(self._held, self._lengths)
+
+    def fold(
+        self, work: Callable[[Rows], Result | None], combine: Callable[[Result, Result], Result]
+    ) -> Result | None:
+        name, tasks = self._inputs.tasks(work)
+        keys, level = [(name, i) for i in range(len(self._lengths))], 0
+        while len(keys) > 1:
+            level += 1
+            groups = [keys[start : start + _FAN_IN] for start in range(0, len(keys), _FAN_IN)]
+            keys = [(f"{name}-sum{level}", i) for i in range(len(groups))]
+            tasks |= {
+                key: Task(key, fold_in_order, List(*map(TaskRef, group)), combine)
+                for key, group in zip(keys, groups, strict=True)
+            }
+        graph = self._inputs.graph(name, tasks)
+        return Delayed(keys[0], graph, layer=name).compute(optimize_graph=False)
+
+    def predict(self, encoding: Encoding, work: Callable[[Rows], Array], like: Array) -> Any:
+        inputs = _Inputs(self._parts, self._lengths)
+        name, tasks = inputs.tasks(work, like.ndim)
+        chunks = (self._lengths, *((size,) for size in like.shape[1:]))
+        return da.Array(inputs.graph(name, tasks), name, chunks, meta=like)
+
+
+class _Inputs:
+    """The partitions of X, y, weights and offsets, and the graphs of tasks over them."""
+
+    def __init__(self, parts: list[Any], lengths: tuple[float, ...]) -> None:
+        count = len(lengths)
+        columns = [_partitions(p) if is_dask_collection(p) else [p] * count for p in parts]
+        self._lazy: list[Any] = [column[0] for column in columns if isinstance(column[0], Delayed)]
+        self._arguments = [
+            [TaskRef(part.key) if isinstance(part, Delayed) else part for part in block]
+            for block in zip(*columns, strict=True)
+        ]
+        if np.isnan(sum(lengths)):
+            self._places = [(1 / count, f"Partition {i}", 0) for i in range(count)]
+        else:
+            edges = np.cumsum([0, *lengths]).tolist()
+            self._places = [((b - a) / max(edges[-1], 1), "", a) for a, b in pairwise(edges)]
+
+    def tasks(self, work: Callable[[Rows], Any], ndim: int = 1) -> tuple[str, dict[Any, Any]]:
+        """Return a task for each partition. `work` is sent once, not with each of them."""
+        name = f"maxlogit-{uuid4().hex}"
+        shared = f"{name}-work"
+        tasks: dict[Any, Any] = {shared: Task(shared, _itself, work)}
+        for i, (place, arguments) in enumerate(zip(self._places, self._arguments, strict=True)):
+            key = (name, i, *[0] * (ndim - 1))
+            tasks[key] = Task(key, _run, *place, TaskRef(shared), *arguments)
+        return name, tasks
+
+    def graph(self, name: str, tasks: dict[Any, Any]) -> HighLevelGraph:
+        return HighLevelGraph.from_collections(name, tasks, dependencies=self._lazy)
+
+
+def _whole_rows(array: Any) -> Any:
+    return array.rechunk({1: -1}) if array.ndim == 2 and array.numblocks[1] > 1 else array
+
+
+def _partitions(collection: Any) -> list[Delayed]:
+    return list(
+        np.ravel(collection.to_delayed())
+        if isinstance(collection, da.Array)
+        else collection.to_delayed()
+    )
+
+
+def _length(block: Any) -> int:
+    return int(block.shape[0])
+
+
+def _itself(value: Any) -> Any:
+    return value
+
+
+def _run(
+    share: float, place: str, first: int, work: Callable[[Rows], Any], X: Any, *others: Any
+) -> Any:
+    n = _length(X)
+    others = tuple(np.full(n, part) if np.isscalar(part) else part for part in others)
+    X = sparse.csr_array(X) if sparse.issparse(X) else X
+    rows = Rows(X, *others, share=share, place=place, numbers=range(first, first + n))
+    with rows.locating_errors():
+        for part, name in zip(others, _NAMES[1:], strict=True):
+            if part is not None and len(part) != n:
+                raise ValueError(
+                    f"X has {n} rows here and {name} has {len(part)}. Partition them alike."
+                )
+    with pool.threads(1):  # Dask's own threads fill the cores.
+        return work(rows)

@@ -1,0 +1,215 @@
+"""The first pass: which levels and classes there are, how many rows, and a sample of them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from maxlogit.arrays import Array
+from maxlogit.models.blocks.rows import Rows, stored_values
+from maxlogit.models.encoding import frame_of_matrix
+from maxlogit.models.frames import Frame, as_frame
+from maxlogit.models.matrices import missing_value_error
+from maxlogit.models.targets import MOST_CLASSES, factorise_labels, read_shares, read_weights
+from maxlogit.objective.sampling import draw_rows
+
+# More rows would barely improve the starting point.
+_MOST_SAMPLE_ROWS = 200_000
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The estimator's options that decide which rows count and how they are read."""
+
+    soft_labels: bool
+    allows_missing: bool
+    absent_classes: tuple[Any, ...]
+
+    @classmethod
+    def of(cls, options: Any) -> "Reading":
+        weights = options.class_weight if isinstance(options.class_weight, Mapping) else {}
+        absent = tuple(label for label, weight in weights.items() if weight == 0)
+        return cls(bool(options.soft_labels), options.missing == "indicator", absent)
+
+    def labels(self, y: Any) -> tuple[Array, Array]:
+        """Return this block's own classes, and each row's class number or shares."""
+        if y is None:
+            raise ValueError("Fitting requires y to be passed, or a scan to name its target=.")
+        if self.soft_labels:
+            return read_shares(y)
+        classes, codes = factorise_labels(y)
+        return classes, codes if len(classes) > 1 else np.zeros_like(codes)
+
+    def counted(self, rows: Rows) -> Rows | None:
+        """Return the rows of positive weight, their weights checked; None if there are none."""
+        if not len(rows):
+            return None
+        keep = np.ones(len(rows), bool)
+        with rows.locating_errors():
+            if rows.weight is not None:
+                if not np.asarray(rows.weight, np.float64).any():
+                    return None
+                rows = replace(rows, weight=read_weights(rows.weight, len(rows)))
+                keep = rows.weight > 0
+            if self.absent_classes and not self.soft_labels:
+                classes, codes = self.labels(rows.y)
+                keep &= np.array([c not in self.absent_classes for c in classes.tolist()])[codes]
+        if keep.all():
+            return rows
+        return rows.take(np.flatnonzero(keep)) if keep.any() else None
+
+
+@dataclass(frozen=True)
+class _Seen:
+    """One column so far. Numbers are looked at only if missing ones are allowed."""
+
+    is_categorical: bool
+    missing: bool = False
+    weight: float = 0.0
+    """Of the numbers that are present; `total` is their weighted sum."""
+    total: float = 0.0
+    levels: dict[Any, bool] = field(default_factory=dict)
+    """Whether each level occurs, in the order that they are declared."""
+    is_sorted: bool = True
+
+    def merged(self, other: "_Seen") -> "_Seen":
+        levels = self.levels | other.levels
+        levels.update((level, True) for level, occurs in self.levels.items() if occurs)
+        return _Seen(
+            self.is_categorical or other.is_categorical,
+            self.missing or other.missing,
+            self.weight + other.weight,
+            self.total + other.total,
+            levels,
+            self.is_sorted and other.is_sorted,
+        )
+
+    def digest(self, n_rows: int) -> Any:
+        import pandas as pd
+
+        if not self.is_categorical:
+            mean = self.total / self.weight if self.weight else np.nan
+            return np.append(np.full(n_rows - 1, mean), np.nan if self.missing else mean)
+        levels = [level for level, occurs in self.levels.items() if occurs]
+        codes = np.minimum(np.arange(n_rows), len(levels) - 1)
+        codes[-1] = -1 if self.missing else codes[-1]
+        categories = pd.Index(sorted(levels) if self.is_sorted else levels, object)
+        return pd.Categorical.from_codes(codes, categories)
+
+
+@dataclass(frozen=True)
+class Survey:
+    place: str
+    n_rows: int
+    n_stored: int
+    n_blocks: int
+    width: int
+    named: bool
+    columns: dict[str, _Seen]
+    """Empty for a matrix that is used as it comes."""
+    classes: Array
+    class_totals: Array
+    sample: list[Rows]
+
+    @classmethod
+    def of(cls, reading: Reading, sample_values: int, block: Rows) -> "Survey | None":
+        rows = reading.counted(block)
+        if rows is None:
+            return None
+        n, width = rows.X.shape
+        weight = np.ones(n) if rows.weight is None else rows.weight
+        with rows.locating_errors():
+            classes, target = reading.labels(rows.y)
+            frame = as_frame(rows.X)
+            named = frame is not None
+            if frame is None and reading.allows_missing:
+                frame = frame_of_matrix(rows.X)
+            columns = {}
+            if frame is not None:
+                columns = {c: _see(frame, c, weight, reading.allows_missing) for c in frame.names}
+        totals = weight @ target if target.ndim == 2 else np.bincount(target, weight, len(classes))
+        n_stored = stored_values(rows.X)
+        size = rows.share * min(sample_values * n / max(n_stored, n), _MOST_SAMPLE_ROWS)
+        sample = _draw(rows, weight, target, totals, size)
+        return cls(rows.place, n, n_stored, 1, width, named, columns, classes, totals, [sample])
+
+    def merged(self, other: "Survey") -> "Survey":
+        self._check_agrees(other)
+        classes, codes = np.unique(
+            np.concatenate([self.classes, other.classes]), return_inverse=True
+        )
+        if len(classes) > MOST_CLASSES:
+            raise ValueError(
+                f"y has more classes than the limit of {MOST_CLASSES:,}. "
+                "Check that it is a label, not an identifier or an amount."
+            )
+        return replace(
+            self,
+            n_rows=self.n_rows + other.n_rows,
+            n_stored=self.n_stored + other.n_stored,
+            n_blocks=self.n_blocks + other.n_blocks,
+            columns={name: seen.merged(other.columns[name]) for name, seen in self.columns.items()},
+            classes=classes,
+            class_totals=np.bincount(codes, np.append(self.class_totals, other.class_totals)),
+            sample=self.sample + other.sample,
+        )
+
+    def _check_agrees(self, other: "Survey") -> None:
+        if self.width != other.width or self.columns.keys() != other.columns.keys():
+            raise ValueError(f"{other.place} does not have the same columns as {self.place}.")
+        if (self.classes.dtype.kind in "OUS") != (other.classes.dtype.kind in "OUS"):
+            raise ValueError(f"y holds text in only one of {self.place} and {other.place}.")
+        for name, seen in self.columns.items():
+            numbers, levels = sorted([seen, other.columns[name]], key=lambda s: s.is_categorical)
+            all_missing = numbers.missing and not numbers.weight
+            if levels.is_categorical and not (numbers.is_categorical or all_missing):
+                raise ValueError(
+                    f"Column {name!r} holds text in only one of {self.place} and {other.place}. "
+                    "Give it one type, and fill in missing values or use missing='indicator'."
+                )
+
+    def digest(self, soft_labels: bool) -> tuple[Any, Any]:
+        """Return a tiny X and y from which a fit in memory learns the same levels and classes."""
+        import pandas as pd
+
+        n_rows = 1 + max([len(self.classes), *(len(seen.levels) for seen in self.columns.values())])
+        y: Any = np.resize(self.classes, n_rows)
+        if soft_labels:
+            shares = np.tile(self.class_totals / self.class_totals.sum(), (n_rows, 1))
+            y = pd.DataFrame(shares, columns=self.classes)
+        if not self.columns:
+            return sparse.csr_array((n_rows, self.width)), y
+        frame = pd.DataFrame({name: seen.digest(n_rows) for name, seen in self.columns.items()})
+        return frame if self.named else frame.to_numpy(), y
+
+
+def _see(frame: Frame, name: str, weight: Array, allows_missing: bool) -> _Seen:
+    if frame.is_categorical(name):
+        codes, levels = frame.codes(name)
+        occurs = np.zeros(len(levels) + 1, bool)
+        occurs[codes] = True
+        if occurs[-1] and not allows_missing:
+            raise missing_value_error(f"in column {name!r}, row {codes.argmin()}")
+        is_sorted = all(type(a) is type(b) and a < b for a, b in pairwise(levels))
+        seen = dict(zip(levels, occurs[:-1].tolist(), strict=True))
+        return _Seen(True, bool(occurs[-1]), levels=seen, is_sorted=is_sorted)
+    if not allows_missing:
+        return _Seen(False)
+    values = frame.numbers([name])[:, 0]
+    known = np.isfinite(values)
+    if known.all():
+        return _Seen(False, False, weight.sum(), float(weight @ values))
+    missing = bool(np.isnan(values).any())
+    return _Seen(False, missing, weight[known].sum(), float(weight[known] @ values[known]))
+
+
+def _draw(rows: Rows, weight: Array, target: Array, totals: Array, size: float) -> Rows:
+    """Draw about `size` rows, half of them shared equally among the block's classes."""
+    shares = 1 / totals.sum() + 1 / (len(totals) * np.maximum(totals, 1e-300))
+    importance = weight * (target @ shares if target.ndim == 2 else shares[target])
+    rng = np.random.default_rng(0)
+    index, factor = draw_rows(importance, int(size) + 2, rng, compiled=False)
+    return replace(rows.take(index), weight=weight[index] * factor)

@@ -1,0 +1,111 @@
+"""From a source of blocks to a likelihood that the ordinary solvers fit."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from maxlogit.arrays import Array
+from maxlogit.models.blocks import as_source
+from maxlogit.models.blocks.rows import Rows, RowSource
+from maxlogit.models.blocks.survey import Reading, Survey
+from maxlogit.models.encoding import Encoding
+from maxlogit.models.matrices import refuse_non_finite
+from maxlogit.models.targets import class_factors, read_offset, with_class_factors
+from maxlogit.models.training import Training, read_training
+from maxlogit.objective.families import Family, Multinomial
+from maxlogit.objective.likelihood import Likelihood
+from maxlogit.objective.summed import Census, Summed
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Makes any block's likelihood. It travels to wherever the block is."""
+
+    reading: Reading
+    encoding: Encoding
+    classes: Array
+    family: Family
+    """Of no rows: it gives the loss and the type of its target."""
+
+    def __call__(self, block: Rows) -> Likelihood | None:
+        rows = self.reading.counted(block)
+        return None if rows is None else self.encode(rows)
+
+    def encode(self, rows: Rows) -> Likelihood:
+        with rows.locating_errors():
+            design = self.encoding.transform(rows.X)
+            offset = read_offset(rows.offset, len(rows), self.family.n_scores)
+            own_classes, target = self.reading.labels(rows.y)
+        if not self.reading.soft_labels:
+            numbers = np.searchsorted(self.classes, own_classes)
+            target = numbers.astype(self.family.target.dtype)[target]
+        elif self.family.n_scores == 1:
+            target = target[:, 1].copy()
+        return Likelihood(design, replace(self.family, target=target, weight=rows.weight), offset)
+
+    def refuse_non_finite(self, block: Rows) -> None:
+        if (rows := self.reading.counted(block)) is not None:
+            design = self.encode(rows).design
+            with rows.locating_errors():
+                refuse_non_finite(design, self.encoding.coefficient_names)
+
+
+@dataclass(frozen=True, kw_only=True)
+class BlockTraining(Training):
+    likelihood: Summed
+    encoder: Encoder
+
+    def class_weighted(self, class_weight: Any) -> Likelihood:
+        likelihood, census = self.likelihood, self.likelihood.census
+        if class_weight is None:
+            return likelihood
+        n_classes = len(self.classes)
+        row_per_class = Multinomial(np.arange(n_classes), census.class_totals, n_classes)
+        factors = class_factors(class_weight, self.classes, row_per_class)
+        census = replace(census, class_totals=census.class_totals * factors)
+        return likelihood.mapped(partial(_class_weighted, factors), census)
+
+    def refuse_non_finite(self) -> None:
+        self.likelihood.source.fold(self.encoder.refuse_non_finite, max)
+
+
+def _class_weighted(factors: Array, block: Likelihood) -> Likelihood:
+    return Likelihood(block.design, with_class_factors(block.family, factors), block.offset)
+
+
+def read_anywhere(
+    options: Any, X: Any, y: Any, sample_weight: Any, offset: Any, penalised: bool
+) -> Training:
+    """Do as `read_training` does, but leave data that comes in blocks where it is."""
+    source = as_source(X, y, sample_weight, offset)
+    tunes = isinstance(options.threshold, str)
+    if source is None or (tunes and isinstance(X, np.memmap)):
+        return read_training(options, X, y, sample_weight, offset, penalised)
+    if tunes:
+        raise ValueError(
+            f"threshold={options.threshold!r} is tuned on cross-validated scores, which needs the "
+            "rows in memory. Tune it on a part of the data, and pass the number."
+        )
+    return read_blocks(options, source, penalised)
+
+
+def read_blocks(options: Any, source: RowSource, penalised: bool) -> BlockTraining:
+    """Survey the source in one pass, under the options of a `LogisticRegression`."""
+    reading = Reading.of(options)
+    survey = source.fold(partial(Survey.of, reading, source.sample_values), Survey.merged)
+    if survey is None:
+        raise ValueError("The data has no rows of positive weight.")
+    X, y = survey.digest(reading.soft_labels)
+    small = read_training(options, X, y, None, None, penalised)
+    encoding = source.annotate(small.encoding)
+    encoder = Encoder(reading, encoding, small.classes, small.likelihood.family.rows(slice(0)))
+    try:
+        sample = encoder.encode(Rows.joined(survey.sample))
+    except ValueError:
+        source.fold(encoder.refuse_non_finite, max)  # The block at fault can say where it is.
+        raise
+    census = Census(survey.n_rows, survey.n_stored, survey.n_blocks, survey.class_totals)
+    summed = Summed(source, encoder, sample, census)
+    return BlockTraining(encoding, small.classes, likelihood=summed, encoder=encoder)
