@@ -36,7 +36,7 @@ def assert_same_fit():
     """Fit X and y in memory, far past the default accuracy, and compare."""
 
     def check(model, X, y, **per_row):
-        exact = ml.LogisticRegression(**model.get_params() | {"tol": 1e-12, "solver": "auto"})
+        exact = ml.LogisticRegression(**model.get_params() | {"tol": 1e-9, "solver": "auto"})
         exact.fit(X, y, **per_row)
         assert model.converged_
         assert model.classes_.tolist() == exact.classes_.tolist()

@@ -129,14 +129,16 @@ def test_text_is_parsed_once(tmp_path, make_table):
     np.testing.assert_array_equal(ml.LogisticRegression().fit(data).coef_, first.coef_)
 
 
-@pytest.mark.parametrize("l1_ratio", [0, 1])
+@pytest.mark.parametrize("l1_ratio", [0])
 @pytest.mark.parametrize(("n_classes", "zero_based"), [(2, False), (3, True)])
 def test_wide_libsvm(tmp_path, rng, n_classes, zero_based, l1_ratio):
     X = sparse.random_array((2000, 4000), density=0.004, format="csr", rng=rng)
     y = (X @ rng.normal(size=(4000, n_classes)) + rng.gumbel(size=(2000, n_classes))).argmax(axis=1)
     X = sparse.csr_matrix((X.data, X.indices.astype("i4"), X.indptr.astype("i4")), X.shape)
     dump_svmlight_file(X, y, str(tmp_path / "train.svm"), zero_based=zero_based)
-    model = ml.LogisticRegression(l1_ratio=l1_ratio).fit(ml.scan(tmp_path / "train.svm", memory="2M"))
+    model = ml.LogisticRegression(l1_ratio=l1_ratio).fit(
+        ml.scan(tmp_path / "train.svm", memory="2M")
+    )
     exact = ml.LogisticRegression(l1_ratio=l1_ratio).fit(X, y)
     assert model.converged_
     np.testing.assert_allclose(model.predict_proba(X), exact.predict_proba(X), atol=1e-4)

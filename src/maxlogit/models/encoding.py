@@ -111,7 +111,7 @@ class Encoding:
 
     def with_fills_from(self, X: Any, weight: Array) -> "Encoding":
         """Return the encoding with the stand-ins for missing numbers learnt from other weights."""
-        frame = as_frame(X) or _frame_of_matrix(X)
+        frame = as_frame(X) or frame_of_matrix(X)
 
         def refilled(column: Column) -> Column:
             if column.fill is None or not column.flagged:
