@@ -1,6 +1,7 @@
 """An estimator's data, as `validation` uses it."""
 
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import replace
 from inspect import signature
 from itertools import chain
@@ -9,7 +10,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 
 from maxlogit.arrays import Array
@@ -22,6 +22,8 @@ _BLOCK_CELLS = 2**24
 
 def read_arguments(model: Any, data: Any, option: str) -> dict[str, Any]:
     """Return `data` as a dict of X, y and whatever else the model's `fit` takes for each row."""
+    if option == "training" and not hasattr(model, "fit"):
+        raise ValueError("This model keeps no options to refit with. Give held_out= instead.")
     extras = list(signature(model.fit).parameters)[2:] if hasattr(model, "fit") else []
     allowed = {"X", "y", "sample_weight", "groups", *extras} - {"column"}
     if isinstance(data, tuple | list) and len(data) in (2, 3):
@@ -66,7 +68,9 @@ class Examples:
         if "groups" not in signature(self._model.fit).parameters:
             given.pop("groups", None)
         X, y = given.pop("X"), given.pop("y")
-        fitted = clone(self._model).fit(X, self._actual[rows] if self._renumbered else y, **given)
+        fresh = copy(self._model)  # `fit` replaces every fitted attribute, and changes none
+        fresh.warm_start = fresh.verbose = False
+        fitted = fresh.fit(X, self._actual[rows] if self._renumbered else y, **given)
         if self._renumbered:
             fitted.classes_ = self._model.classes_
         if isinstance(fitted, LinearClassifier) and fitted.encoding_.columns:

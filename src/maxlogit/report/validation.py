@@ -50,7 +50,7 @@ def cross_validated_section(model: Any, sample: Sample) -> Section:
             warnings.simplefilter("ignore")
             try:
                 fitted = sample.refit(np.flatnonzero(folds != fold))
-            except ValueError as error:
+            except (IndexError, ValueError) as error:  # fixed splits do not suit fewer rows
                 note = f"Cross-validation failed in the refit without fold {fold + 1}. {error}"
                 return Section("Performance", [Notes([note], alarming=True)])
             parts.append(sample.predict(fitted, np.flatnonzero(folds == fold)))

@@ -38,10 +38,15 @@ def path(fitted: Any, *, ax: Axes | None = None) -> Axes:
     """
     chosen = getattr(fitted, "C_", None)
     if chosen is None:
-        Cs, coefs, names, classes = fitted.Cs, np.asarray(fitted.coefs), fitted.names, None
+        Cs, coefs, names, classes = (
+            fitted.Cs,
+            np.asarray(fitted.coefs),
+            fitted.names,
+            fitted.classes,
+        )
     else:
         Cs, names, classes = fitted.Cs_, fitted.coef_names_, fitted.classes_
-        coefs = fitted.coefs_paths_[:, _chosen_ratio(fitted), :, :, : len(names)].mean(axis=0)
+        coefs = np.nanmean(fitted.coefs_paths_[:, _chosen_ratio(fitted), ..., : len(names)], axis=0)
     curves = coefs.reshape(len(Cs), -1)
     place = np.argmax(Cs) if chosen is None else np.abs(np.log(Cs / chosen)).argmin()
     order = np.lexsort((-np.abs(curves[np.argmax(Cs)]), -np.abs(curves[place])))[:_MOST_PATHS]
@@ -55,10 +60,10 @@ def path(fitted: Any, *, ax: Axes | None = None) -> Axes:
         ax.plot(Cs, curves[:, j], color=colour, linewidth=1.3)[0]
         for j, colour in zip(named, style.COLOURS, strict=False)
     ]
-    labels = []
-    for k, j in zip(*np.divmod(named, len(names)), strict=True):
-        label = f"class {k}" if classes is None else classes[k]
-        labels.append(names[j] if coefs.shape[1] == 1 else f"{label}: {names[j]}")
+    labels = [
+        names[j] if coefs.shape[1] == 1 else f"{classes[k]}: {names[j]}"
+        for k, j in zip(*np.divmod(named, len(names)), strict=True)
+    ]
     style.legend(ax, lines, labels, loc="center left", bbox_to_anchor=(1, 0.5))
     if chosen is not None:
         ax.axvline(chosen, **style.GUIDE)
@@ -71,7 +76,8 @@ def cross_validation(model: Any, *, ax: Axes | None = None) -> Axes:
     require_fitted(model, "scores_")
     scoring = getattr(model, "scoring", None)
     name = scoring if isinstance(scoring, str) else "score"
-    scores = np.asarray(model.scores_) * (-1 if name.startswith("neg_") else 1)
+    scored = ~np.isnan(model.scores_).any(axis=(1, 2))
+    scores = model.scores_[scored] * (-1 if name.startswith("neg_") else 1)
     name = name.removeprefix("neg_").replace("_", " ")
     ax = style.prepare(ax, _C_LABEL, f"Cross-validated {name}")
     means, errors = scores.mean(axis=0), scores.std(axis=0) / np.sqrt(max(len(scores) - 1, 1))
