@@ -9,6 +9,9 @@ from maxlogit.store.archive import read_archive
 
 # The only classes that a file can name. Each loads on demand.
 KINDS = {
+    "maxent": ("maxlogit.models.maxent.estimator", "MaxEnt"),
+    "tagger": ("maxlogit.models.language.tagger", "Tagger"),
+    "text": ("maxlogit.models.language.text", "TextClassifier"),
     "logistic": ("maxlogit.models.logistic", "LogisticRegression"),
     "logistic-cv": ("maxlogit.models.cross_validated", "LogisticRegressionCV"),
 }

@@ -34,11 +34,12 @@ class NegativeFeatureError(ValueError):
         super().__init__(solver, column, row, value)
         self.solver, self.column, self.row, self.value = solver, column, row, value
 
-    def describe(self, names: Sequence[str] | None = None) -> str:
+    def describe(self, names: Sequence[str] | None = None, place: str | None = None) -> str:
         feature = f"column {self.column}" if names is None else repr(names[self.column])
         return (
             f"solver={self.solver!r} needs nonnegative features, but {feature} is negative "
-            f"({self.value:g}) in row {self.row}. Use solver='lbfgs', which accepts any sign."
+            f"({self.value:g}) in {place or f'row {self.row}'}. "
+            "Use solver='lbfgs', which accepts any sign."
         )
 
     def __str__(self) -> str:

@@ -1,0 +1,1 @@
+"""Models of raw text: a classifier of documents and a tagger of words."""

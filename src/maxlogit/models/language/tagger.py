@@ -1,0 +1,122 @@
+"""Training a tagger."""
+
+from itertools import chain
+from typing import Any, Self
+
+import numpy as np
+
+from maxlogit.arrays import Array
+from maxlogit.kernels import pool
+from maxlogit.models.estimator import Estimator
+from maxlogit.models.language.tagging import (
+    Sentences,
+    TaggerModel,
+    flat_tags,
+    history_predicates,
+    read_sentences,
+    word_contexts,
+    word_place,
+)
+from maxlogit.models.language.templates import DEFAULT_TEMPLATES, TemplateReader, learn_lexicon
+from maxlogit.models.maxent.choices import Choices, Examples
+from maxlogit.models.maxent.contexts import Entries, Numbers, learn_from, read_entries
+from maxlogit.models.maxent.training import fit_predicates, read_options
+from maxlogit.models.targets import read_labels
+from maxlogit.solvers.method import DEFAULT_TOL
+
+
+class Tagger(TaggerModel, Estimator):
+    """A maximum-entropy Markov model: each tag depends on the words and on the tag before it.
+
+    Parameters
+    ----------
+    features : None or function
+        f(words, i) returns the context of word i, as `MaxEnt` takes one. It replaces the
+        tagger's own features of the words; the previous tag is always added.
+    C, l1_ratio, solver, cutoff, tol, max_iter, verbose, n_jobs
+        As in `MaxEnt`.
+    """
+
+    def __init__(
+        self,
+        *,
+        features: Any = None,
+        C: float = 1.0,
+        l1_ratio: float = 0.0,
+        solver: str = "auto",
+        cutoff: int = 1,
+        tol: float = DEFAULT_TOL,
+        max_iter: int | None = None,
+        verbose: int = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.features = features
+        self.C = C
+        self.l1_ratio = l1_ratio
+        self.solver = solver
+        self.cutoff = cutoff
+        self.tol = tol
+        self.max_iter = max_iter
+        self.verbose = verbose
+        self.n_jobs = n_jobs
+
+    def fit(self, sentences: Any, tags: Any, column: str = "upos") -> Self:
+        """Fit to lists of words and lists of their tags. `column` is only kept, as `column_`."""
+        options, own = read_options(self), self.features is None
+        if not (own or callable(self.features)):
+            raise ValueError("features must be None or a function f(words, i).")
+        sentences = read_sentences(sentences, own)
+        labels = flat_tags(sentences, tags)
+        classes, target = read_labels(np.fromiter(labels, object, len(labels)))
+        lexicon = learn_lexicon(chain.from_iterable(sentences), labels) if own else {}
+
+        def read(numbers: Numbers) -> Entries:
+            if own:
+                columns = TemplateReader(DEFAULT_TEMPLATES, lexicon, numbers).columns(sentences)
+                starts = np.arange(0, columns.size + 1, columns.shape[1])
+                entries = starts, columns.ravel(), np.ones(columns.size)
+            else:
+                contexts = word_contexts(self.features, sentences)
+                entries = read_entries(contexts, word_place(sentences), numbers)
+            history = np.fromiter(numbers(history_predicates(classes)), np.int32)
+            return _with_one_more(entries, history[_previous_tags(sentences, target)])
+
+        examples = Examples((), classes, target, Choices(len(target), classes.tolist()))
+        with pool.threads(self.n_jobs):
+            features, fit = fit_predicates(*learn_from(read), examples, options)
+        self.classes_, self.intercept_, self.column_ = classes, fit.intercept, column
+        self._hold(features, fit.coef)
+        self._record(fit.solution)
+        self._prepare(DEFAULT_TEMPLATES if own else None, lexicon, self.features)
+        return self
+
+    def to_state(self) -> dict[str, Any]:
+        return {**super().to_state(), "options": self.saved_options()}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        return super().from_state(state).restore_options(state.get("options", {}))
+
+    def __sklearn_tags__(self) -> Any:
+        """Say that this is no classifier of rows, so that folds are not stratified."""
+        tags = super().__sklearn_tags__()
+        tags.estimator_type, tags.classifier_tags, tags.input_tags.two_d_array = None, None, False
+        return tags
+
+
+def _previous_tags(sentences: Sentences, target: Array) -> Array:
+    """Return the tag before each word, or -1 for a sentence's first."""
+    previous = np.roll(target, 1)
+    previous[np.cumsum([0, *filter(None, map(len, sentences))])[:-1]] = -1
+    return previous
+
+
+def _with_one_more(entries: Entries, extra: Array) -> Entries:
+    """Add an indicator to the end of each row."""
+    starts, columns, values = entries
+    ends = starts[1:]
+    return (
+        starts + np.arange(len(starts)),
+        np.insert(columns, ends, extra),
+        np.insert(values, ends, 1),
+    )

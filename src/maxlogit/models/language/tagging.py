@@ -1,0 +1,166 @@
+"""A fitted tagger. It does not import scikit-learn."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import accumulate, chain, pairwise
+from operator import eq
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from maxlogit.arrays import Array
+from maxlogit.models.base import require_fitted
+from maxlogit.models.language.decoding import Decoder
+from maxlogit.models.language.templates import Template, TemplateReader
+from maxlogit.models.maxent.choices import check_count
+from maxlogit.models.maxent.contexts import Place, all_are, as_context, read_rows
+from maxlogit.models.maxent.weights import FUNCTION_NEEDED, WeightedFeatures
+
+Sentences = Sequence[Sequence[Any]]
+WordFeatures = Callable[[Sequence[Any], int], Any]
+
+# Words times tags in a batch: few enough for the scores to stay in cache.
+_BATCH_SCORES = 2**16
+_MOST_REACH = 100
+
+
+class TaggerModel(WeightedFeatures):
+    kind = "tagger"
+
+    column_: str
+    """The CoNLL-U column that the tags belong in."""
+
+    def _prepare(
+        self,
+        templates: Sequence[Template] | None,
+        lexicon: dict[str, list[str]],
+        function: WordFeatures | None,
+    ) -> None:
+        """Set up decoding, with the tagger's own templates or else the user's function."""
+        self._templates, self._lexicon, self._function = templates, lexicon, function
+        vocabulary, grid = self._features.vocabulary, self._grid
+        assert grid is not None
+        if templates is not None:
+            self._reader = TemplateReader(templates, lexicon, vocabulary.find)
+        rows = np.fromiter(vocabulary.find(history_predicates(self.classes_)), np.intp)
+        transitions = grid[rows] * (rows >= 0)[:, None] + self.intercept_
+        self._decoder = Decoder(transitions[-1], transitions[:-1])
+
+    def predict(self, sentences: Any) -> list[list[Any]]:
+        """Return the likeliest sequence of tags for each list of words."""
+        require_fitted(self)
+        sentences = read_sentences(sentences, self._templates is not None)
+        lengths = list(map(len, sentences))
+        edges, tags = [0, *accumulate(lengths)], []
+        for first, stop in _batches(lengths, _BATCH_SCORES // len(self.classes_)):
+            scores = self._word_matrix(sentences[first:stop], first) @ self._grid
+            inner = np.array([0, *accumulate(filter(None, lengths[first:stop]))])
+            tags += self.classes_.take(self._decoder.decode(scores, inner)).tolist()
+        return [tags[first:stop] for first, stop in pairwise(edges)]
+
+    def _word_matrix(self, sentences: Sentences, first: int) -> sparse.csr_array:
+        vocabulary = self._features.vocabulary
+        if self._function is not None:
+            contexts = word_contexts(self._function, sentences)
+            return vocabulary.encode(contexts, word_place(sentences, first))
+        columns = self._reader.columns(sentences)
+        starts = np.arange(0, columns.size + 1, columns.shape[1], np.int32)
+        parts = ((columns >= 0).ravel().astype(np.float64), np.maximum(columns, 0).ravel(), starts)
+        return sparse.csr_array(parts, shape=(len(columns), len(vocabulary)))
+
+    def score(self, sentences: Any, tags: Any) -> float:
+        """Return the share of the words that are tagged correctly."""
+        predicted = self.predict(sentences)
+        truth = flat_tags(predicted, tags)
+        return sum(map(eq, chain.from_iterable(predicted), truth)) / len(truth)
+
+    def knows(self, word: str) -> bool:
+        """Whether the tagger has weights for this word itself, in any letter case."""
+        require_fitted(self)
+        return f"word[0]={word.lower()}" in self._features.vocabulary.numbers
+
+    def to_state(self) -> dict[str, Any]:
+        own = {"column": self.column_, "templates": self._templates, "lexicon": self._lexicon}
+        return super().to_state() | own
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        model = super().from_state(state)
+        model.column_, templates = str(state["column"]), state["templates"]
+        if state["pairs"] is not None:
+            raise ValueError("a tagger has a weight for every predicate and tag")
+        if not all(abs(at) <= _MOST_REACH and at == int(at) for _, at in chain(*templates or ())):
+            raise ValueError("its templates reach too far")
+        lexicon = {word: list(map(str, tags)) for word, tags in state["lexicon"].items()}
+        model._prepare(templates, lexicon, None)
+        return model
+
+    def with_features(self, features: Any) -> Self:
+        if self._templates is not None:
+            return super().with_features(features)
+        if not callable(features):
+            raise ValueError(FUNCTION_NEEDED)
+        self.features = self._function = features
+        return self
+
+
+def history_predicates(classes: Array) -> list[str]:
+    """Name the previous tag's predicates, and last the one for a sentence's first word."""
+    return [*(f"tag[-1]={tag}" for tag in classes.tolist()), "first word"]
+
+
+def word_contexts(function: WordFeatures, sentences: Sentences) -> Iterator[Any]:
+    return (as_context(function(words, i)) for words in sentences for i in range(len(words)))
+
+
+def word_place(sentences: Sentences, first: int = 0) -> Place:
+    def place(row: int) -> str:
+        edges = np.cumsum([0, *map(len, sentences)])
+        sentence = int(np.searchsorted(edges, row, side="right")) - 1
+        return f"word {row - edges[sentence]} of sentence {first + sentence}"
+
+    return place
+
+
+def _batches(lengths: Sequence[int], size: int) -> Iterator[tuple[int, int]]:
+    """Cut the sentences into runs of about `size` words, none of them without any."""
+    first = words = 0
+    for stop, length in enumerate(lengths, 1):
+        words += length
+        if words and (words >= size or stop == len(lengths)):
+            yield first, stop
+            first, words = stop, 0
+
+
+def read_sentences(given: Any, of_text: bool, name: str = "sentences") -> Sentences:
+    sentences = read_rows(given, name)
+    if not set(map(type, sentences)) <= {list, tuple}:
+        for row, words in enumerate(sentences):
+            if isinstance(words, str | bytes) or not isinstance(words, Iterable):
+                raise ValueError(
+                    f"{name}[{row}] is {words!r:.60}, but must be a list with an item for each "
+                    "word. Split text into words, and put a single sentence in a list."
+                )
+        sentences = [list(words) for words in sentences]
+    if of_text and not all_are(chain.from_iterable(sentences), str):
+        words = chain.from_iterable(sentences)
+        row, word = next(pair for pair in enumerate(words) if not isinstance(pair[1], str))
+        raise ValueError(
+            f"The {word_place(sentences)(row)} is {word!r:.60}, but words must be strings. "
+            "Give the words and the tags as separate lists."
+        )
+    return sentences
+
+
+def flat_tags(sentences: Sentences, given: Any) -> list[Any]:
+    """Check that each word has a tag, and return them all in one list."""
+    tags = read_sentences(given, False, "tags")
+    check_count("tags", len(tags), len(sentences))
+    for row, (words, own) in enumerate(zip(sentences, tags, strict=True)):
+        if len(words) != len(own):
+            raise ValueError(
+                f"Sentence {row} has {len(words)} words and {len(own)} tags. Give each word one."
+            )
+    if not any(map(len, tags)):
+        raise ValueError("There are no tagged words. Give at least one sentence.")
+    return list(chain.from_iterable(tags))

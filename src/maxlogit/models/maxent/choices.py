@@ -1,0 +1,162 @@
+"""The labels that each example may take, and the one that it did."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from maxlogit.arrays import Array
+from maxlogit.models.maxent.contexts import numbering, read_rows
+from maxlogit.models.targets import read_labels, read_weights, refuse_oversized
+from maxlogit.objective.choice import Choice
+
+
+@dataclass(frozen=True)
+class Choices:
+    """An alternative is one case with one label. They are listed by case, and then by label."""
+
+    n_cases: int
+    labels: list[Any]
+    allowed: sparse.csr_array | None = None
+    """Cases by labels, with an entry for each alternative. None allows every label."""
+
+    def __len__(self) -> int:
+        return self.n_cases * len(self.labels) if self.allowed is None else self.allowed.nnz
+
+    @cached_property
+    def edges(self) -> Array:
+        """Each case's first alternative, and then their number."""
+        if self.allowed is None:
+            return np.arange(self.n_cases + 1) * len(self.labels)
+        return self.allowed.indptr.astype(np.intp)
+
+    @cached_property
+    def codes(self) -> Array:
+        """Each alternative's label number."""
+        if self.allowed is None:
+            return np.tile(np.arange(len(self.labels), dtype=np.int32), self.n_cases)
+        return self.allowed.indices.astype(np.int32, copy=False)
+
+    @cached_property
+    def cases(self) -> Array:
+        """Each alternative's case number."""
+        return np.repeat(np.arange(self.n_cases, dtype=np.int32), np.diff(self.edges))
+
+    def table(self, scores: Array) -> Array:
+        """Arrange the alternatives' scores by case and label, with -inf for what is ruled out."""
+        if self.allowed is None:
+            return scores.reshape(self.n_cases, len(self.labels))
+        table = np.full((self.n_cases, len(self.labels)), -np.inf)
+        table[self.cases, self.codes] = scores
+        return table
+
+    def log_probabilities(self, scores: Array) -> Array:
+        return Choice(scores, edges=self.edges).log_probabilities(scores)
+
+    def best(self, scores: Array) -> Array:
+        """Return each case's best label number. Ties go to the first."""
+        if self.allowed is None:
+            return self.table(scores).argmax(axis=1)
+        firsts = self.edges[:-1]
+        winners = np.flatnonzero(scores == np.maximum.reduceat(scores, firsts)[self.cases])
+        return self.codes[winners[np.searchsorted(winners, firsts)]]
+
+
+def read_choices(candidates: Any, n_cases: int, classes: Array) -> Choices:
+    """Read each example's candidate labels. Those not among `classes` are numbered after them."""
+    labels = classes.tolist()
+    if candidates is None:
+        return Choices(n_cases, labels)
+    lists = [labels if some is None else some for some in _candidate_lists(candidates, n_cases)]
+    numbers = numbering()
+    codes = np.fromiter(map(numbers.__getitem__, chain(labels, *lists)), np.int32)[len(labels) :]
+    edges = np.cumsum([0, *map(len, lists)])
+    allowed = sparse.csr_array((np.ones(len(codes), bool), codes, edges), (n_cases, len(numbers)))
+    allowed.sum_duplicates()
+    return Choices(n_cases, list(numbers), allowed)
+
+
+def _candidate_lists(candidates: Any, n_cases: int) -> list[list[Any] | None]:
+    rows = read_rows(candidates, "candidates")
+    check_count("candidates", len(rows), n_cases)
+    lists: list[list[Any] | None] = []
+    for row, given in enumerate(rows):
+        listed = isinstance(given, Iterable) and not isinstance(given, str)
+        lists.append(list(given) if listed else None)
+        if given is not None and not lists[-1]:
+            raise ValueError(
+                f"candidates is {given!r} in row {row}. Give each example a list of one or more "
+                "labels, or None for them all."
+            )
+    return lists
+
+
+def check_count(name: str, count: int, n_cases: int) -> None:
+    if count != n_cases:
+        raise ValueError(
+            f"Found inconsistent numbers of samples: {name} has {count} items for {n_cases} "
+            "examples. Give one for each."
+        )
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Labelled examples of positive weight."""
+
+    contexts: Sequence[Any]
+    classes: Array
+    target: Array
+    """Each case's label number."""
+    choices: Choices
+    weight: Array | None = None
+    rows: Array | None = None
+    """The cases' rows in the user's data, if some were left out."""
+
+    def place(self, case: int) -> str:
+        return f"row {case if self.rows is None else self.rows[case]}"
+
+    @cached_property
+    def chosen(self) -> Array:
+        """Whether each alternative is its case's label."""
+        return self.choices.codes == self.target[self.choices.cases]
+
+    def choice_family(self) -> Choice:
+        choices = self.choices
+        weight = None if self.weight is None else self.weight[choices.cases]
+        return Choice(self.chosen.astype(np.float64), weight, edges=choices.edges)
+
+
+def read_examples(
+    contexts: Any, labels: Any, sample_weight: Any, candidates: Any, classes: Array | None = None
+) -> Examples:
+    """Check labelled data. Without `classes`, they are all the labels and candidates, sorted."""
+    contexts, labels = read_rows(contexts), read_rows(labels, "labels")
+    check_count("labels", len(labels), len(contexts))
+    if not contexts:
+        raise ValueError("There are no examples. Give at least one context and its label.")
+    weight, rows = read_weights(sample_weight, len(contexts)), None
+    lists = None if candidates is None else _candidate_lists(candidates, len(contexts))
+    if weight is not None and not weight.all():
+        rows = np.flatnonzero(weight)
+        contexts, labels = ([items[row] for row in rows] for items in (contexts, labels))
+        weight, lists = weight[rows], lists and [lists[row] for row in rows]
+    if classes is None:
+        listed = dict.fromkeys(chain.from_iterable(filter(None, lists or ())))
+        classes = read_labels(np.fromiter(chain(labels, listed), object))[0]
+    choices = read_choices(lists, len(contexts), classes)
+    refuse_oversized(len(choices), 0, 1)
+    numbers = {label: number for number, label in enumerate(choices.labels)}
+    target = np.fromiter((numbers.get(label, -1) for label in labels), np.intp, len(labels))
+    examples = Examples(contexts, classes, target, choices, weight, rows)
+    known = target >= 0 if lists is None else np.add.reduceat(examples.chosen, choices.edges[:-1])
+    if not known.all():
+        case = int(known.argmin())
+        raise ValueError(
+            f"The label {labels[case]!r} in {examples.place(case)} is not among "
+            f"{'the classes' if lists is None else 'its candidates'}. Correct it, or drop the row."
+        )
+    return examples

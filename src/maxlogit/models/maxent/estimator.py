@@ -1,0 +1,102 @@
+"""Fitting a maximum-entropy classifier."""
+
+from typing import Any, Self
+
+from maxlogit.kernels import pool
+from maxlogit.models.estimator import Estimator
+from maxlogit.models.maxent.choices import read_examples
+from maxlogit.models.maxent.contexts import learn_vocabulary
+from maxlogit.models.maxent.features import Computed, Crossed, FeatureFunction
+from maxlogit.models.maxent.model import MaxEntModel, read_contexts
+from maxlogit.models.maxent.training import fit_functions, fit_predicates, read_options
+from maxlogit.solvers.method import DEFAULT_TOL
+
+
+class MaxEnt(MaxEntModel, Estimator):
+    """The conditional maximum-entropy model, P(y | x) = exp(sum_i w_i f_i(x, y)) / Z(x).
+
+    Parameters
+    ----------
+    features : None, function, or list or dict of functions
+        None crosses each context's predicates with the labels. A context is then a list of names,
+        or a dict whose numbers are values and whose strings are categories. Otherwise a context
+        is anything, and f(x, y) returns {name: value} or names, or each f_i(x, y) a number.
+    C : float
+        The variance of the Gaussian prior on each weight; `np.inf` for none.
+    l1_ratio : float
+        0 for that prior, 1 for a lasso penalty, or a mix between.
+    solver : str
+        "auto", "gis", "iis", or any other that `LogisticRegression` takes.
+    cutoff : int
+        Leave out the predicates or features that fewer examples have.
+    pairs : "all" or "observed"
+        "observed" keeps only the features that fire on some example's own label.
+    fit_intercept : bool
+        Give each label an unpenalised bias.
+    tol : float
+        The objective ends within this share of its minimum.
+    max_iter : int or None
+        None goes on to the optimum.
+    verbose : int
+        1 prints progress to standard error twice a second, 2 at every iteration.
+    n_jobs : int or None
+        Threads to use. None takes as many as BLAS may.
+    """
+
+    def __init__(
+        self,
+        *,
+        features: Any = None,
+        C: float = 1.0,
+        l1_ratio: float = 0.0,
+        solver: str = "auto",
+        cutoff: int = 1,
+        pairs: str = "all",
+        fit_intercept: bool = True,
+        tol: float = DEFAULT_TOL,
+        max_iter: int | None = None,
+        verbose: int = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.features = features
+        self.C = C
+        self.l1_ratio = l1_ratio
+        self.solver = solver
+        self.cutoff = cutoff
+        self.pairs = pairs
+        self.fit_intercept = fit_intercept
+        self.tol = tol
+        self.max_iter = max_iter
+        self.verbose = verbose
+        self.n_jobs = n_jobs
+
+    def fit(
+        self, contexts: Any, labels: Any, sample_weight: Any = None, candidates: Any = None
+    ) -> Self:
+        """Fit. `candidates` lists for each example the labels that it could have had."""
+        options = read_options(self)
+        contexts = read_contexts(contexts, self.features is None)
+        examples = read_examples(contexts, labels, sample_weight, candidates)
+        features: Crossed | Computed
+        with pool.threads(self.n_jobs):
+            if self.features is None:
+                vocabulary, matrix = learn_vocabulary(examples.contexts, examples.place)
+                features, fit = fit_predicates(vocabulary, matrix, examples, options)
+            else:
+                features, fit = fit_functions(FeatureFunction(self.features), examples, options)
+        self.classes_, self.intercept_ = examples.classes, fit.intercept
+        self._hold(features, fit.coef)
+        self._record(fit.solution)
+        return self
+
+    def to_state(self) -> dict[str, Any]:
+        return {**super().to_state(), "options": self.saved_options()}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        return super().from_state(state).restore_options(state.get("options", {}))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.dict, tags.input_tags.two_d_array = True, False
+        return tags
