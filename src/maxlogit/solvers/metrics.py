@@ -64,7 +64,7 @@ class Diagonal:
 
     def _centred(self, gradient: Array) -> Array:
         centred = self._mean * -gradient[-1]
-        return np.add(centred, gradient[:-1], out=centred if centred.size > 1 else None)
+        return np.add(centred, gradient[:-1], out=centred if len(centred) > 1 else None)
 
     def solve(self, gradient: Array, loose: Array | None = None) -> Array:
         """`loose` marks the coefficients that may move, if not all that are free."""
