@@ -163,7 +163,9 @@ def _refuse_negative(objective: Objective, solver: str) -> None:
         values, weight = block.design.to_sparse(), block.family.weight
         entries = np.flatnonzero(values.data < 0)
         rows = np.searchsorted(values.indptr, entries, side="right") - 1
-        counted = used[values.indices[entries]] & (True if weight is None else weight[rows] > 0)
+        counted = used.take(values.indices[entries])
+        if weight is not None:
+            counted &= weight[rows] > 0
         if counted.any():
             entry, row = entries[counted.argmax()], span.start + int(rows[counted.argmax()])
             column, value = int(values.indices[entry]), float(values.data[entry])

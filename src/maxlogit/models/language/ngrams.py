@@ -9,13 +9,13 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, compress
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
 from maxlogit.arrays import Array
-from maxlogit.models.maxent.contexts import Vocabulary, numbering, sparse_rows
+from maxlogit.models.maxent.contexts import Vocabulary, numbering, saved_vocabulary, sparse_rows
 
 _UNSPACED = "\u3005-\u3007\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 # `\w` leaves out combining marks, which would cut Hindi, Thai or pointed Arabic words apart.
@@ -137,6 +137,23 @@ class NGrams:
         corpus = _Corpus(texts)
         left = self.words.vectors(*corpus.word_grams())
         return sparse.hstack([left, self.characters.vectors(*corpus.character_grams())], "csr")
+
+    def __len__(self) -> int:
+        return len(self.words.idf) + len(self.characters.idf)
+
+    def to_state(self) -> dict[str, Any]:
+        kinds = {"words": self.words, "characters": self.characters}
+        return {
+            name: {"grams": own.vocabulary.names, "idf": own.idf} for name, own in kinds.items()
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        def restored(saved: dict[str, Any]) -> Grams:
+            vocabulary = saved_vocabulary(saved["grams"])
+            return Grams(vocabulary, np.asarray(saved["idf"], np.float64).reshape(len(vocabulary)))
+
+        return cls(restored(state["words"]), restored(state["characters"]))
 
     def names(self) -> list[str]:
         """Name each column. In `chars:ing_`, the underscore is the edge of a word."""

@@ -64,7 +64,7 @@ class TaggerModel(WeightedFeatures):
             contexts = word_contexts(self._function, sentences)
             return vocabulary.encode(contexts, word_place(sentences, first))
         columns = self._reader.columns(sentences)
-        starts = np.arange(0, columns.size + 1, columns.shape[1], np.int32)
+        starts = np.arange(0, columns.size + 1, columns.shape[1], dtype=np.int32)
         parts = ((columns >= 0).ravel().astype(np.float64), np.maximum(columns, 0).ravel(), starts)
         return sparse.csr_array(parts, shape=(len(columns), len(vocabulary)))
 

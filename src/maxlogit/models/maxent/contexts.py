@@ -65,6 +65,12 @@ class Vocabulary:
         return Vocabulary(list(compress(self.names, kept.tolist()))), matrix[:, kept]
 
 
+def saved_vocabulary(names: Any) -> Vocabulary:
+    if not (isinstance(names, list) and all_are(names, str)):
+        raise ValueError("its features' names are not text")
+    return Vocabulary(names)
+
+
 def numbering() -> defaultdict[Any, int]:
     """Return a dict that gives each new key the next number."""
     return defaultdict(count().__next__)

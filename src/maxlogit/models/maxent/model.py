@@ -10,12 +10,18 @@ import numpy as np
 from maxlogit.arrays import Array
 from maxlogit.design.base import Design
 from maxlogit.design.sparse import Sparse
+from maxlogit.information import in_base
 from maxlogit.models import scoring
 from maxlogit.models.base import require_fitted
 from maxlogit.models.maxent.choices import Choices, check_count, read_choices, read_examples
 from maxlogit.models.maxent.contexts import read_rows
 from maxlogit.models.maxent.features import Computed, Crossed, FeatureFunction
-from maxlogit.models.maxent.weights import FUNCTION_NEEDED, WeightedFeatures, named_index
+from maxlogit.models.maxent.weights import (
+    FUNCTION_NEEDED,
+    WeightedFeatures,
+    explanation,
+    named_index,
+)
 from maxlogit.models.targets import read_weights
 
 
@@ -71,8 +77,6 @@ class MaxEntModel(WeightedFeatures):
         base: float | None = None,
     ) -> float:
         """Return the model's H(Y | X) over these contexts: what training maximised. In nats."""
-        from maxlogit.models.information import in_base
-
         choices, scores = self._scores(contexts, candidates)
         log_prob = choices.log_probabilities(scores)
         each = np.bincount(choices.cases, -np.exp(log_prob) * log_prob)
@@ -107,8 +111,6 @@ class MaxEntModel(WeightedFeatures):
 
         The likeliest label comes first, as do the features that most favour it over the second.
         """
-        import pandas as pd
-
         require_fitted(self)
         choices = read_choices(None if candidates is None else [candidates], 1, self.classes_)
         active = self._features.design([context], choices).to_sparse().tocoo()
@@ -116,11 +118,8 @@ class MaxEntModel(WeightedFeatures):
         parts = np.zeros((len(names) + 1, len(choices)))
         parts[rows, active.row] = active.data * self.coef_[active.col]
         parts[-1] = self._intercepts(choices)
-        index = [self._features.vocabulary.names[j] for j in names] + ["intercept"]
-        ranking = np.argsort(-parts.sum(axis=0), kind="stable")
-        lead = parts[:, ranking[0]] - parts[:, ranking[min(1, len(ranking) - 1)]]
-        frame = pd.DataFrame(parts, index, [choices.labels[k] for k in choices.codes])
-        return frame.iloc[np.argsort(-lead, kind="stable"), ranking]
+        shown = [self._features.vocabulary.names[j] for j in names]
+        return explanation(parts, shown, [choices.labels[k] for k in choices.codes])
 
     def _map_scores(
         self, contexts: Any, candidates: Any, finish: Callable[[Array], Array]

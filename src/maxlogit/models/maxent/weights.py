@@ -10,7 +10,7 @@ from maxlogit.arrays import Array
 from maxlogit.design.base import Design
 from maxlogit.models import scoring
 from maxlogit.models.base import Model, require_fitted
-from maxlogit.models.maxent.contexts import Vocabulary
+from maxlogit.models.maxent.contexts import saved_vocabulary
 from maxlogit.models.maxent.features import Computed, Crossed
 from maxlogit.solvers.descent import Solution
 
@@ -114,12 +114,6 @@ class WeightedFeatures(Model):
         return model
 
 
-def saved_vocabulary(names: Any) -> Vocabulary:
-    if not (isinstance(names, list) and set(map(type, names)) <= {str}):
-        raise ValueError("its features' names are not text")
-    return Vocabulary(names)
-
-
 def _saved_features(state: dict[str, Any], n_labels: int) -> Crossed | Computed:
     if "features" in state:
         return Computed(saved_vocabulary(state["features"]), state["functions"])
@@ -138,6 +132,19 @@ def named_index(features: Crossed | Computed, classes: Array) -> Any:
     if isinstance(features, Computed):
         return pd.Index(names, name="feature")
     return pd.MultiIndex([names, classes], owners, names=["predicate", "label"])
+
+
+def explanation(parts: Array, names: list[str], labels: list[Any]) -> Any:
+    """Return a frame of each feature's part in each label's score; the last row is the intercept.
+
+    The likeliest label comes first, as do the features that most favour it over the second.
+    """
+    import pandas as pd
+
+    ranking = np.argsort(-parts.sum(axis=0), kind="stable")
+    lead = parts[:, ranking[0]] - parts[:, ranking[min(1, len(ranking) - 1)]]
+    frame = pd.DataFrame(parts, [*names, "intercept"], labels)
+    return frame.iloc[np.argsort(-lead, kind="stable"), ranking]
 
 
 def top_features(weights: sparse.csr_array, names: Sequence[str], classes: Array, n: int) -> Any:
