@@ -84,4 +84,4 @@ class Design(ABC):
 
 
 def dense_gram_cost(n_columns: int) -> float:
-    return 2.0 * n_columns + n_columns**2 / 150
+    return 2.0 * max(n_columns, 1) + n_columns**2 / 150

@@ -14,6 +14,7 @@ KINDS = {
     "text": ("maxlogit.models.language.text", "TextClassifier"),
     "logistic": ("maxlogit.models.logistic", "LogisticRegression"),
     "logistic-cv": ("maxlogit.models.cross_validated", "LogisticRegressionCV"),
+    "logit": ("maxlogit.inference.result", "Fit"),
 }
 
 

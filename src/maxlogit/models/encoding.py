@@ -130,7 +130,7 @@ class Encoding:
 
     def _codes(self, column: Column, codes: Array, levels: list[Any]) -> Array:
         unseen = -2
-        known = np.array([column.level_codes.get(_plain(level), unseen) for level in levels])
+        known = np.array([column.level_codes.get(plain_level(level), unseen) for level in levels])
         if not self.allows_missing:
             _refuse_missing(column.name, codes < 0)
         if (known == unseen).any():
@@ -209,12 +209,12 @@ def _learn_levels(
         counts[counted] = True
         _refuse_missing(name, (codes < 0) & counts)
     kept = np.flatnonzero(seen[:-1])
-    base = _plain(levels[kept[0]]) if drop_first and len(kept) else None
+    base = plain_level(levels[kept[0]]) if drop_first and len(kept) else None
     kept = kept[base is not None :]
     new_codes = np.full(len(levels), -1)
     new_codes[kept] = np.arange(len(kept))
     column = Column(
-        name, [_plain(levels[i]) for i in kept.tolist()], base, strict, None, bool(seen[-1])
+        name, [plain_level(levels[i]) for i in kept.tolist()], base, strict, None, bool(seen[-1])
     )
     return column, recode(codes, new_codes, len(kept) if column.flagged else -1)
 
@@ -273,7 +273,7 @@ def _fields_of(record: Column | Encoding) -> dict[str, Any]:
     return {field.name: getattr(record, field.name) for field in fields(record)}
 
 
-def _plain(level: Any) -> Any:
+def plain_level(level: Any) -> Any:
     """Return a level as a value that a model file can hold."""
     return level if isinstance(level, str | int | float) else str(level)
 

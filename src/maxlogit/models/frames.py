@@ -30,6 +30,9 @@ class Frame(Protocol):
     def codes(self, name: str) -> tuple[Array, list[Any]]:
         """Return codes, -1 for missing, and their levels: in declared order, else sorted."""
 
+    def declares_levels(self, name: str) -> bool:
+        """Whether a column's type gives its levels an order."""
+
 
 def as_frame(data: Any) -> Frame | None:
     """Wrap a data frame; return None for anything else."""
@@ -131,9 +134,12 @@ class _Pandas:
             raise _not_numbers(name, column.dtype)
         return column.to_numpy(np.float64, na_value=np.nan)
 
+    def declares_levels(self, name: str) -> bool:
+        return self._dtypes[self._places[name]].name == "category"
+
     def codes(self, name: str) -> tuple[Array, list[Any]]:
         column = self._column(name)
-        if column.dtype.name == "category":
+        if self.declares_levels(name):
             return column.array.codes, column.array.categories.tolist()
         try:
             codes, levels = column.factorize()
@@ -173,10 +179,16 @@ class _Arrow:
                 raise _not_numbers(name, dtype)
         return values.T
 
+    def declares_levels(self, name: str) -> bool:
+        return nw.is_ordered_categorical(self._frame[name])
+
     def codes(self, name: str) -> tuple[Array, list[Any]]:
-        column = self._frame[name].to_arrow().dictionary_encode()
+        column = self._frame[name]
+        if self._schema[name].is_float():
+            column = column.fill_nan(None)
+        column = column.to_arrow().dictionary_encode()
         codes = column.indices.cast("int32").fill_null(-1).to_numpy()
         levels = column.dictionary.to_pylist()
-        if self._schema[name] == nw.Enum or column.type.ordered:
+        if self.declares_levels(name):
             return codes, levels
         return _sorted(name, codes, levels)

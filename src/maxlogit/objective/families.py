@@ -95,14 +95,18 @@ class Binary(Family):
             residual = np.empty_like(scores)
             loss = kernels.binary.link(scores.ravel(), self.target, self.weight, residual.ravel())
             return loss, residual
+        losses, residual = self.link_by_row(scores)
+        return float(losses.sum()), residual
+
+    def link_by_row(self, scores: Array) -> tuple[Array, Array]:
+        """Return each score's loss and derivative. Several columns are several sets of scores."""
         # Working from the less likely outcome keeps the digits of tiny losses and residuals.
         size = np.abs(scores)
         odds = np.exp(-size)
         positive = scores > 0
         missed = np.abs(np.subtract(positive, self.target[:, None], dtype=np.float64))
-        loss = self.weighted(missed * size + np.log1p(odds)).sum()
         residual = (missed - odds / (1 + odds)) * (2.0 * positive - 1)
-        return float(loss), self.weighted(residual)
+        return self.weighted(missed * size + np.log1p(odds)), self.weighted(residual)
 
     def curvature(self, scores: Array, compiled: bool) -> Array:
         if compiled:

@@ -1,0 +1,183 @@
+"""Likelihood-ratio and Wald tests."""
+
+import re
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from maxlogit.arrays import Array
+from maxlogit.inference.estimates import Status, Test, chi_squared_test
+from maxlogit.inference.fitted import Fitted
+from maxlogit.inference.information import information
+from maxlogit.inference.optimum import held_minimum, without_dependent
+from maxlogit.inference.sample import Sample
+from maxlogit.kernels import pool
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+# A nested model's scores lie within the larger one's columns up to this share of their spread.
+_OUTSIDE = 1e-6
+_SHORTFALL = 1e-5
+
+
+def drop1(fit: Fitted) -> "DataFrame":
+    import pandas as pd
+
+    terms, estimates = fit.inputs.terms, fit.estimates
+    interactions = [term.factors for term in terms if len(term.factors) > 1]
+    tests = {}
+    for term in terms:
+        if any(term.factors < factors for factors in interactions):
+            continue
+        dropped = np.zeros(estimates.status.shape, bool)
+        dropped[term.columns] = True
+        if fit.cov == "model":
+            tests[term.name] = _test_without(fit, dropped, "drop1")
+        else:
+            tested = dropped[estimates.places] & (estimates.shown_status != Status.ALIASED)
+            rows = np.flatnonzero(tested)[:, None] == np.arange(len(tested))
+            tests[term.name] = estimates.wald_test(rows.astype(np.float64))
+    table = pd.DataFrame(list(tests.values()), list(tests), Test._fields)[["df", "statistic", "p"]]
+    return table.assign(test="likelihood ratio" if fit.cov == "model" else "Wald")
+
+
+def coefficient_tests(fit: Fitted) -> Array:
+    """Return the likelihood-ratio p-value of each coefficient alone."""
+    status = fit.estimates.status
+    p = np.full(len(fit.estimates.shown_status), np.nan)
+    for number, place in enumerate(zip(*fit.estimates.places, strict=True)):
+        if status[place] != Status.ALIASED:
+            dropped = status == Status.ALIASED
+            dropped[place] = True
+            p[number] = _test_without(fit, dropped, "A likelihood-ratio test").p
+    return p
+
+
+def _test_without(fit: Fitted, dropped: Array, purpose: str) -> Test:
+    """Refit with some coefficients at zero. Firth's penalty stays that of the whole model."""
+    sample, optimum = fit.training(purpose)
+    whole, peak = optimum.outcome.objective, optimum.peak
+    reduced = replace(whole, free=sample.objective.movable & ~dropped)
+    separated = optimum.outcome.separation is not None
+    with pool.threads(), np.errstate(all="ignore"):
+        if (optimum.status[~dropped] == Status.ALIASED).any():
+            reduced = without_dependent(reduced)[0]  # What was aliased may not be any longer.
+        df = int(whole.movable.sum() - reduced.movable.sum())
+        if not df:
+            return chi_squared_test(0.0, 0)
+        # The quadratic approximation's own minimum, unless it is worse than knowing nothing.
+        root, gone = peak.information.root, ~reduced.movable
+        near = peak.coef - root @ np.linalg.lstsq(root[gone], peak.coef[gone])[0]
+        starts = (near * reduced.movable, np.zeros(whole.shape))
+        start = min(starts, key=lambda coef: reduced.evaluate(coef).value)
+        statistic = 2 * (held_minimum(reduced, start, separated)[1] - peak.value)
+    # A fit that chases an infinite optimum stops just short of its limit.
+    return chi_squared_test(0.0 if separated and statistic < _SHORTFALL else statistic, df)
+
+
+def nested_test(fit: Fitted, other: Fitted) -> Test:
+    if not isinstance(other, Fitted):
+        raise ValueError(f"lr_test compares two fits, but was given a {type(other).__name__}.")
+    small, large = sorted((fit, other), key=lambda each: each.rank)
+    for each in (small, large):
+        each.require_model_covariance("A likelihood-ratio test", "Use wald_test")
+    _check_same_outcomes(*(each.training("lr_test")[0] for each in (small, large)))
+    if small.rank == large.rank or not _is_nested(small, large):
+        raise ValueError(
+            "The fits are not nested: the larger must hold all of the smaller, and more. "
+            "Compare them by AIC or BIC."
+        )
+    if not (small.firth or large.firth):
+        return chi_squared_test(
+            2 * (small.totals.loss - large.totals.loss), large.rank - small.rank
+        )
+    kept = {*small.inputs.names, *["Intercept"] * small.inputs.intercept}
+    names = [*large.inputs.names, "Intercept"]
+    if small.firth != large.firth or not kept <= set(names):
+        raise ValueError(
+            "Firth's test holds some of the larger fit's coefficients at zero. Fit both with "
+            "firth=True, and give the larger every column of the smaller."
+        )
+    dropped = np.broadcast_to([[name not in kept] for name in names], large.estimates.status.shape)
+    return _test_without(large, dropped, "lr_test")
+
+
+def _check_same_outcomes(first: Sample, second: Sample) -> None:
+    one, other = first.likelihood.family, second.likelihood.family
+    if len(one.target) != len(other.target):
+        raise ValueError(
+            f"The fits use different rows ({len(one.target):,} and {len(other.target):,}), perhaps "
+            "because of missing values. Drop the incomplete rows first, and fit both again."
+        )
+    fields = ("target", "weight", "edges")
+    if not all(np.array_equal(getattr(one, f, None), getattr(other, f, None)) for f in fields):  # type: ignore[arg-type]
+        raise ValueError(
+            "The fits differ in their rows, response, weights or sets, so cannot be compared."
+        )
+
+
+def _is_nested(small: Fitted, large: Fitted) -> bool:
+    """Whether the larger model can reproduce some arbitrary scores of the smaller."""
+    (inner, _), (outer, optimum) = small.training("lr_test"), large.training("lr_test")
+    likelihood = outer.likelihood
+    zeros = np.zeros((likelihood.n_rows, likelihood.shape[1]))
+    with pool.threads():
+        own = inner.likelihood.curvature(zeros).moments()
+        scale = np.sqrt(np.vstack([own[2] / own[0], np.ones(len(own[0]))]))
+        coef = np.random.default_rng(0).uniform(1, 2, scale.shape) / np.where(scale > 0, scale, 1.0)
+        coef *= small.training("lr_test")[1].outcome.objective.movable
+        gap = inner.likelihood.scores(coef) - (
+            0.0 if likelihood.offset is None else likelihood.offset
+        )
+        known = information(likelihood, optimum.outcome.objective.movable, zeros)
+        state = likelihood.curvature(zeros).state
+        for _ in range(2):  # Least squares, and once more to mend its rounding.
+            pull = likelihood.totals(likelihood.family.curve(state, gap))
+            gap = gap - likelihood.scores(known.solve(pull), with_offset=False)
+    left = (
+        np.vdot(gap, likelihood.family.curve(state, gap)) / likelihood.family.diagonal(state).sum()
+    )
+    return bool(left < _OUTSIDE**2)
+
+
+def wald_test(fit: Fitted, hypotheses: Any) -> Test:
+    names = fit.names()
+    texts = [hypotheses] if isinstance(hypotheses, str) else hypotheses
+    if isinstance(texts, list | tuple) and texts and all(isinstance(text, str) for text in texts):
+        contrasts, values = _parsed(", ".join(texts), names)
+    else:
+        contrasts, values = np.atleast_2d(np.asarray(hypotheses, np.float64)), np.zeros(1)
+    if contrasts.shape[1:] != (len(names),) or not (
+        np.isfinite(contrasts).all() and contrasts.any()
+    ):
+        raise ValueError(
+            f"Each hypothesis needs {len(names)} finite weights, not all of them zero."
+        )
+    aliased = contrasts.any(axis=0) & (fit.estimates.shown_status == Status.ALIASED)
+    if aliased.any():
+        raise ValueError(f"{names[aliased.argmax()]} is aliased, so it cannot be tested.")
+    solution = np.linalg.lstsq(contrasts, values * np.ones(len(contrasts)))[0]
+    if not np.allclose(contrasts @ solution, values):
+        raise ValueError("The hypotheses contradict one another.")
+    return fit.estimates.wald_test(contrasts, values)
+
+
+def _parsed(text: str, names: list[str]) -> tuple[Array, Array]:
+    from formulaic.errors import FormulaicError
+    from formulaic.utils.constraints import LinearConstraints
+
+    aliases = {name: f"_b{number}_" for number, name in enumerate(names)}
+    choices = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    masked = re.sub(rf"(?<![\w.])`?({choices})`?(?![\w.])", lambda match: aliases[match[1]], text)
+    try:
+        parsed = LinearConstraints.from_spec(
+            masked, [f"_b{number}_" for number in range(len(names))]
+        )
+    except (FormulaicError, ArithmeticError, LookupError, RuntimeError, TypeError, ValueError):
+        raise ValueError(
+            f"Cannot read the hypothesis {text!r}. Write linear equations in the names of the "
+            f"coefficients, such as '{names[-1]} = 0'."
+        ) from None
+    return parsed.constraint_matrix.astype(np.float64), parsed.constraint_values.astype(np.float64)

@@ -1,0 +1,159 @@
+"""What is left of a separated model once its weights have run off to infinity.
+
+In the limit the separated rows are predicted perfectly and add nothing. The other rows have a
+finite optimum, and whatever they identify has ordinary errors and tests.
+Source: Geyer (2009), Electron. J. Statist. 3.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from maxlogit.arrays import Array
+from maxlogit.design.sparse import Sparse
+from maxlogit.inference.sample import unpenalised
+from maxlogit.inference.sets import set_numbers, sets_family, sort_into_sets
+from maxlogit.objective.choice import Choice
+from maxlogit.objective.families import Binary
+from maxlogit.objective.likelihood import Likelihood
+from maxlogit.objective.penalised import Objective, Point
+from maxlogit.solvers.cone import GAIN, Cone, UndecidedError
+from maxlogit.solvers.rank import dependent_columns
+
+# At these log-odds a probability is 1 to rounding.
+_CERTAIN = 37.0
+# About ten seconds of linear programs. Signs not proved by then are reported as unknown.
+_SIGN_WORK = 3_000_000
+
+
+@dataclass(frozen=True)
+class Limit:
+    cone: Cone
+    separated: Array
+    """Which of the cone's contrasts go to infinity."""
+    direction: Array
+    """Along it every separated contrast gains, and no other changes."""
+    objective: Objective | None
+    """The unseparated rows, with enough held to make the optimum unique; None if there are none."""
+    unidentified: Array
+
+    @property
+    def n_rows(self) -> int:
+        places = np.concatenate([self.cone.better[self.separated], self.cone.worse[self.separated]])
+        if isinstance(self.cone.objective.likelihood.family, Choice):
+            remaining = 0 if self.objective is None else self.objective.likelihood.n_rows
+            return self.cone.objective.likelihood.n_rows - remaining
+        return len(np.unique(places[places >= 0] // self.direction.shape[1]))
+
+    @cached_property
+    def spread(self) -> Array:
+        """Each column's root mean square, to compare coefficients by."""
+        likelihood = self.cone.objective.likelihood
+        even = likelihood.curvature(np.zeros((likelihood.n_rows, likelihood.shape[1])))
+        total, mean, squares = even.moments()
+        sizes = np.vstack([np.sqrt(squares / total + mean**2), np.ones(len(total))])
+        return np.where(sizes > 0, sizes, 1.0)
+
+    def far_along(self, coef: Array) -> Array:
+        """Return finite weights that predict as the limit from `coef` does."""
+        cone = self.cone
+        flat = np.append(cone.objective.likelihood.scores(coef), 0.0)
+        lacking = (_CERTAIN - flat[cone.better] + flat[cone.worse])[self.separated]
+        return (
+            coef + (lacking / cone.margins(self.direction)[self.separated]).max() * self.direction
+        )
+
+    def forced_signs(self) -> Array:
+        """Return +1 or -1 where a coefficient has that sign in every separating direction."""
+        cone, shape, spread = self.cone, self.direction.shape, self.spread
+        signs = np.sign(self.direction) * self.unidentified
+        signs[np.abs(self.direction) * spread < GAIN] = 0.0
+        # A contrast with just one unidentified coefficient settles its sign without a program.
+        places = np.flatnonzero(cone.open)
+        rows = cone.matrix(np.flatnonzero(self.separated)[:100_000])
+        rows = rows[:, self.unidentified.ravel()[places]]
+        rows.eliminate_zeros()
+        alone = rows.indices[rows.indptr[:-1][np.diff(rows.indptr) == 1]]
+        doubtful = np.delete(np.flatnonzero(self.unidentified), alone)
+        budget = cone.work + _SIGN_WORK
+        for place in doubtful.tolist():
+            if signs.flat[place]:
+                reward = np.zeros(shape)
+                reward.flat[place] = -signs.flat[place] * spread.flat[place]
+                try:
+                    if cone.work > budget:
+                        raise UndecidedError
+                    other = cone.maximise(reward)[0]
+                except UndecidedError:
+                    signs.flat[place] = 0.0
+                else:
+                    signs[signs * other * spread < -GAIN] = 0.0
+        return signs
+
+
+def find_limit(objective: Objective, point: Point) -> Limit:
+    cone = Cone(objective, point.scores)
+    direction = point.coef * cone.open
+    separated = cone.margins(direction) > GAIN
+    if not separated.all():
+        direction, separated = _widest_direction(cone)
+    if separated.all():
+        return Limit(cone, separated, direction, None, objective.movable)
+    held, unidentified = _unidentified(cone, np.flatnonzero(~separated))
+    rest = unpenalised(_unseparated(cone, ~separated), objective.movable & ~held)
+    return Limit(cone, separated, direction * unidentified, rest, unidentified)
+
+
+def _widest_direction(cone: Cone) -> tuple[Array, Array]:
+    """Add up separating directions until no further contrast can gain."""
+    total, separated = np.zeros(cone.objective.shape), np.zeros(len(cone.better), bool)
+    while not separated.all():
+        try:
+            direction, margins = cone.maximise(cone.total(np.flatnonzero(~separated)))
+        except UndecidedError:
+            raise ValueError(
+                "The data are separated, and too large to find every separated row. Use "
+                "firth=True, or a penalised LogisticRegression."
+            ) from None
+        gained = (margins > GAIN) & ~separated
+        if not gained.any():
+            break
+        total, separated = total + direction, separated | gained
+    return total, separated
+
+
+def _unidentified(cone: Cone, contrasts: Array) -> tuple[Array, Array]:
+    """Return coefficients to hold, and all those that the contrasts do not determine."""
+    shape, places = cone.objective.shape, np.flatnonzero(cone.open)
+    # Intercepts go first, so that the slopes are the ones held.
+    order = np.argsort(places < (shape[0] - 1) * shape[1], kind="stable")
+    matrix = cone.matrix(contrasts)[:, order]
+    matrix.sum_duplicates()
+    free = np.append(np.ones(len(places), bool), False)[:, None]
+    probe = Likelihood(Sparse(matrix), Binary(np.zeros(len(contrasts), np.uint8)))
+    dependent = dependent_columns(unpenalised(probe, free))
+    held, unidentified = np.zeros((2, *shape), bool)
+    for column, parts in dependent.items():
+        held.flat[places[order[column]]] = True
+        unidentified.flat[places[order[[column, *parts]]]] = True
+    return held, unidentified
+
+
+def _unseparated(cone: Cone, contrasts: Array) -> Likelihood:
+    """Return the likelihood of the outcomes that still have a rival."""
+    whole = cone.objective.likelihood
+    flat = np.zeros(whole.n_rows * whole.shape[1] + 1, bool)
+    flat[cone.better[contrasts]] = flat[cone.worse[contrasts]] = True
+    alive = flat[:-1].reshape(whole.n_rows, -1)
+    rows, family = np.flatnonzero(alive.any(axis=1)), whole.family
+    offset = None if whole.offset is None else whole.offset[rows]
+    if isinstance(family, Choice):
+        weight = None if family.weight is None else family.weight[rows]
+        edges = sort_into_sets(set_numbers(family.edges)[rows])[1]
+        family = sets_family(family.target[rows], weight, edges)
+    else:
+        family = family.rows(rows)
+    if whole.shape[1] > 1:
+        offset = np.where(alive[rows], 0.0 if offset is None else offset, -np.inf)
+    return Likelihood(whole.design.rows(rows), family, offset)

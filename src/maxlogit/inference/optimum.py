@@ -1,0 +1,125 @@
+"""The maximum of a sample's likelihood: plain, Firth's, or in the limit under separation."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from maxlogit.arrays import Array
+from maxlogit.inference.estimates import Status, statuses
+from maxlogit.inference.firth import Jeffreys, with_jeffreys
+from maxlogit.inference.information import Information, information
+from maxlogit.inference.limit import find_limit
+from maxlogit.objective.likelihood import Likelihood
+from maxlogit.objective.penalised import Objective
+from maxlogit.solvers.checked import Outcome, solve
+from maxlogit.solvers.descent import Solution
+from maxlogit.solvers.method import Settings
+from maxlogit.solvers.rank import dependent_columns
+from maxlogit.solvers.registry import minimise
+
+# The Hessian is taken where the solver stops, so standard errors are as exact as its scores.
+SETTINGS = Settings(tol=1e-8)
+
+
+@dataclass(frozen=True)
+class Peak:
+    """A minimum that is finite and unique."""
+
+    objective: Objective
+    coef: Array
+    value: float
+    information: Information
+
+
+@dataclass(frozen=True)
+class Optimum:
+    outcome: Outcome
+    """On all the rows, with dependent columns held, and with Firth's penalty if there is one."""
+    peak: Peak
+    """Under separation, that of the unseparated rows."""
+    coef: Array
+    """Finite weights that predict."""
+    status: Array
+    unseen: Array | None = None
+    """Under separation, a random direction of the coefficients that `peak` cannot see."""
+    n_separated: int = 0
+
+    @property
+    def plain(self) -> Likelihood:
+        return _plain(self.outcome.objective)
+
+    @cached_property
+    def scores(self) -> Array:
+        return self.plain.scores(self.coef)
+
+
+def _plain(objective: Objective) -> Likelihood:
+    likelihood = objective.likelihood
+    return likelihood.plain if isinstance(likelihood, Jeffreys) else likelihood
+
+
+def without_dependent(objective: Objective) -> tuple[Objective, dict[int, list[int]]]:
+    dependent = dependent_columns(objective)
+    held = np.zeros((objective.shape[0], 1), bool)
+    held[list(dependent)] = True
+    return objective.holding(held) if dependent else objective, dependent
+
+
+def plain_outcome(objective: Objective, start: Array | None = None) -> Outcome:
+    return solve(objective, SETTINGS, start)
+
+
+def firth_outcome(objective: Objective) -> Outcome:
+    objective, dependent = without_dependent(objective)
+    penalised, start = with_jeffreys(objective)
+    return Outcome(minimise(penalised, SETTINGS, start), penalised, dependent, None)
+
+
+def optimum_of(outcome: Outcome, asked: Array) -> Optimum:
+    """`asked` marks the model's coefficients, aliased ones included."""
+    status = statuses(asked, outcome.objective.movable)
+    if outcome.separation is not None:
+        return _in_the_limit(outcome, status)
+    peak = _peak(outcome.objective, outcome.solution)
+    return Optimum(outcome, peak, peak.coef, status)
+
+
+def _peak(objective: Objective, solution: Solution) -> Peak:
+    point = solution.point
+    known = information(_plain(objective), objective.movable, point.scores)
+    if isinstance(objective.likelihood, Jeffreys) or not solution.converged:
+        return Peak(objective, solution.coef, point.value, known)
+    step = known.solve(-point.gradient)  # With the exact Hessian at hand, Newton's step is free.
+    return Peak(
+        objective, point.coef + step, point.value + np.vdot(point.gradient, step) / 2, known
+    )
+
+
+def _in_the_limit(outcome: Outcome, status: Array) -> Optimum:
+    objective = outcome.objective
+    limit = find_limit(objective, outcome.solution.point)
+    unseen = np.random.default_rng(0).uniform(1, 2, objective.shape) * limit.unidentified
+    unseen /= limit.spread
+    if limit.objective is None:
+        nothing = Information(np.zeros((*objective.shape, 0)), 0.0, np.zeros(0), False)
+        peak = Peak(objective, np.zeros(objective.shape), 0.0, nothing)
+    else:
+        solution = minimise(limit.objective, SETTINGS, np.zeros(objective.shape))
+        peak = _peak(limit.objective, solution)
+        curvature = limit.objective.likelihood.curvature(solution.point.scores)
+        unseen -= peak.information.solve(curvature.product(unseen))
+        unseen *= limit.unidentified
+        outcome = outcome if solution.converged else replace(outcome, solution=solution)
+    signs = limit.forced_signs()
+    status[limit.unidentified] = Status.NOT_ESTIMABLE
+    status[signs > 0], status[signs < 0] = Status.PLUS_INFINITY, Status.MINUS_INFINITY
+    return Optimum(outcome, peak, limit.far_along(peak.coef), status, unseen, limit.n_rows)
+
+
+def held_minimum(objective: Objective, start: Array, separated: bool) -> tuple[Array, float]:
+    """Minimise with some coefficients held; return the others and the least value approached."""
+    if not objective.movable.any():
+        return start, objective.evaluate(start).value
+    solution = minimise(objective, SETTINGS, start, (lambda _: True) if separated else None)
+    return solution.coef, solution.point.value
