@@ -129,7 +129,7 @@ def test_text_is_parsed_once(tmp_path, make_table):
     np.testing.assert_array_equal(ml.LogisticRegression().fit(data).coef_, first.coef_)
 
 
-@pytest.mark.parametrize("l1_ratio", [0])
+@pytest.mark.parametrize("l1_ratio", [0, 1])
 @pytest.mark.parametrize(("n_classes", "zero_based"), [(2, False), (3, True)])
 def test_wide_libsvm(tmp_path, rng, n_classes, zero_based, l1_ratio):
     X = sparse.random_array((2000, 4000), density=0.004, format="csr", rng=rng)

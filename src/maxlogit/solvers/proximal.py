@@ -14,6 +14,7 @@ from maxlogit.solvers.gram_lasso import GramLasso
 from maxlogit.solvers.ladder import Ladder
 from maxlogit.solvers.method import Method, Proposal, Settings
 from maxlogit.solvers.orthant_lasso import OrthantLasso
+from maxlogit.solvers.secant_lasso import SecantLasso
 
 _MOST_GRAM_COEFFICIENTS = 4000
 # A Hessian that costs more passes than this is not the first thing to try.
@@ -50,7 +51,7 @@ def _ways(objective: Objective) -> list[Callable[[Objective, int], QuadraticSolv
     ways: list[Callable[[Objective, int], QuadraticSolver]] = [ColumnLasso]
     in_memory = objective.likelihood.at_hand is objective.likelihood
     if not in_memory:
-        ways = [OrthantLasso]
+        ways = [SecantLasso]
     if objective.shape[0] * objective.shape[1] <= _MOST_GRAM_COEFFICIENTS:
         ways.append(GramLasso)
     if in_memory and objective.shape[1] == 1 and objective.likelihood.n_stored > _MANY_VALUES:
