@@ -15,6 +15,9 @@ from maxlogit.design.base import Design, dense_gram_cost
 ZERO_SCORE = -1
 """In `Family.contrasts`, the position of a score that is fixed at zero."""
 
+# A row further than this on the wrong side has a steep slope and almost no curvature.
+_GUARD_SCORE = 2.0
+
 
 @dataclass(frozen=True)
 class Family(ABC):
@@ -60,6 +63,10 @@ class Family(ABC):
     @abstractmethod
     def hessian(self, design: Design, state: Array, centre: Array, dtype: DTypeLike) -> Array:
         """Return the Hessian for the columns [X - centre, 1]."""
+
+    def guarded(self, scores: Array) -> Array:
+        """Pull in the scores of badly wrong rows. Their curvature then keeps a step short."""
+        return scores
 
     def coupling(self, state: Array) -> tuple[Array, Array, Array]:
         """Write the second derivative as diag(mass) less, within each group of rows, mass share'.
@@ -124,6 +131,10 @@ class Binary(Family):
 
     def hessian(self, design: Design, state: Array, centre: Array, dtype: DTypeLike) -> Array:
         return design.gram(state[:, 0], centre, dtype)
+
+    def guarded(self, scores: Array) -> Array:
+        wrong = (scores > 0) != (self.target > 0.5)[:, None]
+        return np.where(wrong, np.clip(scores, -_GUARD_SCORE, _GUARD_SCORE), scores)
 
     def coupling(self, state: Array) -> tuple[Array, Array, Array]:
         return state, np.zeros_like(state), np.arange(len(state))
@@ -198,6 +209,12 @@ class Multinomial(Family):
         each = np.arange(n_classes)
         blocks[each, :, each, :] = (crossed @ columns.T).reshape(n_classes, width, width)
         return blocks.reshape(n_classes * width, -1)
+
+    def guarded(self, scores: Array) -> Array:
+        labels = self.target if self.target.ndim == 1 else self.target.argmax(axis=1)
+        own, guarded = (np.arange(len(scores)), labels), scores.copy()
+        guarded[own] = np.maximum(scores[own], scores.max(axis=1) - _GUARD_SCORE)
+        return guarded
 
     def observed(self) -> Array:
         if self.target.ndim == 2:

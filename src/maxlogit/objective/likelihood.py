@@ -82,6 +82,10 @@ class Likelihood:
     def zero_scores(self) -> Array:
         return np.zeros((self.n_rows, self.shape[1]))
 
+    def guarded(self, scores: Array) -> Array:
+        """Return scores whose curvature gives a cautious step: see `Family.guarded`."""
+        return self.family.guarded(scores) if self.at_hand is self else scores
+
     def score_range(self, scores: Array) -> tuple[float, float]:
         return float(scores.min()), float(scores.max())
 

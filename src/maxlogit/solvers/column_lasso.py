@@ -8,6 +8,8 @@ import numpy as np
 from maxlogit import kernels
 from maxlogit.arrays import Array
 from maxlogit.objective.penalised import Objective, Point
+from maxlogit.solvers.gram_lasso import lasso_pull
+from maxlogit.solvers.method import Step
 from maxlogit.solvers.metrics import curvature_floor
 
 _MOST_SWEEPS = 200
@@ -24,12 +26,15 @@ class ColumnLasso:
         )
         self._rng = np.random.default_rng(seed)
         self._precision = 0.03
+        self._guards = 2
 
     def step(self, objective: Objective, point: Point) -> Array:
         likelihood = objective.likelihood
         chosen = _working_coefficients(objective, point)
         columns, classes = np.divmod(chosen, objective.shape[1])
-        mass, share, groups = likelihood.family.coupling(likelihood.curvature(point.scores).state)
+        # Rare features overshoot, at the start and for a few steps after each time that they do.
+        scores = likelihood.guarded(point.scores) if self._guards > 0 else point.scores
+        mass, share, groups = likelihood.family.coupling(likelihood.curvature(scores).state)
         intercepts = np.flatnonzero(objective.movable[-1])
         bend, coupling = (
             np.zeros(len(chosen)),
@@ -45,11 +50,10 @@ class ColumnLasso:
         gradient = point.gradient.ravel()[chosen] - coupling @ pull
         own = np.maximum(bend - np.einsum("ck,ck->c", coupling, coupling), 1e-13 * np.abs(bend))
         ridge = objective.penalty.ridge[columns, 0]
-        steepest = objective.penalty.steepest(point.coef, point.gradient).ravel()[chosen]
-        ridge += np.maximum(
-            curvature_floor(steepest - coupling @ pull, point.value) - own - ridge, 0
-        )
         terms = objective.coordinate_terms(point.coef).reshape(-1, 4)[chosen]
+        ridge += np.maximum(
+            curvature_floor(lasso_pull(terms, gradient), point.value) - own - ridge, 0
+        )
         terms = np.column_stack([terms, gradient, own + ridge, ridge])
         cells = np.zeros((*mass.T.shape, 3))
         cells[..., 0], cells[..., 1] = mass.T, share.T
@@ -73,8 +77,9 @@ class ColumnLasso:
         step[-1, intercepts] = -whiten @ (pull + coupled)
         return step
 
-    def observe(self, objective: Objective, old: Point, new: Point) -> None:
-        fall = max(old.value - new.value, 0.0) / old.value
+    def observe(self, objective: Objective, step: Step) -> None:
+        self._guards = 3 if step.overshot else self._guards - 1
+        fall = max(step.old.value - step.new.value, 0.0) / step.old.value
         self._precision = min(0.03, max(1e-3, fall**0.5))
 
     def recover(self) -> bool:

@@ -10,7 +10,7 @@ from maxlogit.arrays import Array
 from maxlogit.objective.penalised import Point
 from maxlogit.solvers.history import History
 from maxlogit.solvers.line_search import search
-from maxlogit.solvers.method import Method, Proposal
+from maxlogit.solvers.method import Method, Proposal, Step
 from maxlogit.solvers.newton import NewtonCG
 from maxlogit.solvers.stopping import Accuracy, Progress
 
@@ -67,7 +67,7 @@ def descend(
             next_check = 1.2 * history.n_iter
         if spent:
             return finish("max_iter", point.coef, max(proposal.decrement, proposal.gap))
-        new = None if stuck else _advance(method, point, proposal)
+        new, length = (None, 0.0) if stuck else _advance(method, point, proposal)
         if new is None and not method.searches and not stuck:
             return finish("diverged", point.coef, np.inf)
         if new is None:
@@ -80,8 +80,8 @@ def descend(
                 decrement, close = _check(method, point, accuracy)
             return finish("converged" if close else "stalled", point.coef, decrement)
         change = objective.likelihood.score_change(point.scores, new.scores)
-        progress.record(proposal, point.value - new.value, change)
-        method.observe(point, new, change)
+        progress.record(proposal, point.value - new.value, change / length)
+        method.observe(Step(point, new, proposal.decrement, change, length < 0.5))
         point = new
         history.record(objective, point)
         suspicious = progress.drifting(first_value) or history.n_iter > _SUSPICIOUS_ITERATIONS
@@ -91,11 +91,11 @@ def descend(
             is_separated = None
 
 
-def _advance(method: Method, point: Point, proposal: Proposal) -> Point | None:
+def _advance(method: Method, point: Point, proposal: Proposal) -> tuple[Point | None, float]:
     if method.searches:
         return search(method.objective, point, proposal)
     new = method.objective.evaluate(point.coef + proposal.step)
-    return new if np.isfinite(new.value) else None
+    return new if np.isfinite(new.value) else None, 1.0
 
 
 def _check(method: Method, point: Point, accuracy: Accuracy) -> tuple[float, bool]:

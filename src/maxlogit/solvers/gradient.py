@@ -3,7 +3,7 @@
 import numpy as np
 
 from maxlogit.objective.penalised import Objective, Point
-from maxlogit.solvers.method import Method, Proposal, Settings
+from maxlogit.solvers.method import Method, Proposal, Settings, Step
 from maxlogit.solvers.metrics import Diagonal
 
 
@@ -32,10 +32,10 @@ class GradientDescent(Method):
             self._scaling = Diagonal(self.objective, point, curvature)
         return Proposal.along(point, -self._rate * self._scaling.solve(point.gradient))
 
-    def observe(self, old: Point, new: Point, score_change: float) -> None:
+    def observe(self, step: Step) -> None:
         self._steps += 1
         if self._scaling is not None:
-            turn = new.gradient - old.gradient
-            bend = np.vdot(new.coef - old.coef, turn)
+            turn = step.new.gradient - step.old.gradient
+            bend = np.vdot(step.new.coef - step.old.coef, turn)
             size = np.vdot(turn, self._scaling.solve(turn))
             self._rate = float(bend / size) if bend > 0 and size > 0 else 1.0

@@ -7,6 +7,7 @@ from maxlogit.arrays import Array
 from maxlogit.kernels import gram_descent
 from maxlogit.objective.penalised import Objective, Point
 from maxlogit.solvers.ladder import Ladder
+from maxlogit.solvers.method import Step
 from maxlogit.solvers.metrics import curvature_floor
 
 # Sweeps end when one gains this share of what the first did.
@@ -38,7 +39,7 @@ class GramLasso:
         live = np.flatnonzero(live & (terms[:, 2] < terms[:, 3]))
         matrix = self._matrix.take(live, 0).take(live, 1)
         bend = matrix.diagonal() * (1 + self.ladder.rounding) + ridge[live]
-        pull = self._centred(objective.penalty.steepest(point.coef, point.gradient))[live]
+        pull = lasso_pull(terms[live], gradient[live])
         size = np.sqrt(np.maximum(bend, curvature_floor(pull, point.value)))
         matrix /= size
         matrix /= size[:, None]
@@ -52,8 +53,10 @@ class GramLasso:
         step[-1] -= self._centre @ step[:-1]
         return step
 
-    def observe(self, objective: Objective, old: Point, new: Point) -> None:
+    def observe(self, objective: Objective, step: Step) -> None:
         assert self._matrix is not None
+        self.ladder.observe(step)
+        old, new = step.old, step.new
         move = new.coef - old.coef
         turn = self._centred(new.gradient - old.gradient - objective.penalty.ridge * move)
         move[-1] += self._centre @ move[:-1]
@@ -68,6 +71,13 @@ class GramLasso:
     def recover(self) -> bool:
         self._matrix = None
         return self.ladder.retry()
+
+
+def lasso_pull(terms: Array, gradient: Array) -> Array:
+    """Return how steeply each coefficient's objective falls, and never quite zero."""
+    coef, lasso = terms[:, 0], terms[:, 1]
+    pull = np.where(coef == 0, np.abs(gradient) - lasso, np.abs(gradient + lasso * np.sign(coef)))
+    return np.maximum(pull, 1e-8 * lasso)
 
 
 def solve_quadratic(matrix: Array, gradient: Array, terms: Array, compiled: bool) -> Array:

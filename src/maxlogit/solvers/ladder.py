@@ -13,6 +13,7 @@ from maxlogit.objective.likelihood import Curvature
 from maxlogit.objective.penalised import Objective, Point
 from maxlogit.objective.sampling import draw_rows
 from maxlogit.objective.summed import SummedCurvature
+from maxlogit.solvers.method import Step
 from maxlogit.solvers.metrics import Cholesky, ClassBlocks, Diagonal, Metric, penalised_hessian
 
 MOST_MATRIX_ENTRIES = 64_000_000
@@ -42,6 +43,10 @@ class Rung:
     """Rough nanoseconds to build."""
 
 
+def _factorising_cost(size: int) -> float:
+    return size**3 / 100 + 12 * size**2 + 1e5
+
+
 def _rungs(objective: Objective, most_entries: float) -> list[Rung]:
     likelihood = objective.likelihood
     family, design = likelihood.at_hand.family, likelihood.at_hand.design
@@ -53,14 +58,16 @@ def _rungs(objective: Objective, most_entries: float) -> list[Rung]:
             row_cost = family.hessian_cost(design)
         else:
             size, copies, row_cost = width, n_scores, design.gram_cost()
-        factorising = copies * (size**3 / 100 + 12 * size**2 + 1e5)
+        factorising = copies * _factorising_cost(size)
         exact = Rung(kind, n, copies * n * row_cost + factorising)
         if not (likelihood.compiled and family.independent_rows):
             return exact
         affordable = _SAMPLE_BUDGET * pass_cost / (row_cost * copies)
         rows = int(growth * max(_ROWS_PER_COEFFICIENT * size, affordable, 1000))
         cost = copies * (rows * row_cost + 5e5) + pass_cost / 2 + factorising
-        return exact if exact.cost < 2.5 * cost else Rung(kind, rows, cost)
+        # Sparse data has rare columns, which a sample serves badly.
+        worth = 2.5 if 2 * likelihood.n_stored > n * (width - 1) else 5.0
+        return exact if exact.cost < worth * cost else Rung(kind, rows, cost)
 
     rungs = [Rung("diagonal", n, pass_cost)]
     if n_scores > 1 and n_scores * width**2 <= 2 * most_entries:
@@ -96,13 +103,16 @@ class Ladder:
         self._objective = objective
         self._seed = seed
         self._builds = self._steps_on_metric = self._steps_on_rung = 0
-        self._drift = 0.0
+        self._drift, self._overshot = 0.0, False
         self._decrements: list[tuple[int, float]] = []
         self._last: Metric | None = None
+        self._diagonal: tuple[Array, Array] | None = None
         single = objective.likelihood.compiled and not exact
         self._dtype: DTypeLike = np.float32 if single else np.float64
         most = np.inf if exact or only_full else objective.likelihood.most_matrix_entries
         rungs = _rungs(objective, min(most, MOST_MATRIX_ENTRIES))
+        # A caller that solves with the bare matrix spends about a factorisation on every step.
+        self._solving_cost = _factorising_cost(math.prod(objective.shape)) if only_full else 0.0
         if exact or only_full:
             self._rungs = [rung for rung in rungs[-1 if exact else 0 :] if rung.kind == "full"]
         else:
@@ -121,16 +131,19 @@ class Ladder:
         """Go on with another penalty on the same likelihood."""
         self._objective, self._steps_on_rung, self._decrements = objective, 0, []
 
-    def observe(self, decrement: float, score_change: float, passes: int = 1) -> None:
+    def observe(self, step: Step, passes: int = 0) -> None:
+        """`passes` counts those that the method made itself to find the step."""
+        passes += 2 if step.overshot else 1
         self._steps_on_metric += passes
         self._steps_on_rung += passes
-        self._drift += score_change
-        self._decrements = [*self._decrements[-3:], (passes, decrement)]
+        self._drift += step.score_change
+        self._overshot = step.overshot
+        self._decrements = [*self._decrements[-3:], (passes, step.decrement)]
 
     def is_due(self, value: float, least_steps: int = 1) -> bool:
         """Whether to build anew before the next step. It climbs first, if that is due too."""
-        pass_cost = self._objective.likelihood.pass_cost
-        if self._steps_on_metric < least_steps:
+        pass_cost = self._objective.likelihood.pass_cost + self._solving_cost
+        if self._steps_on_metric < least_steps and not self._overshot:
             return False
         ahead = self._steps_ahead(value) * pass_cost
         spent = self._steps_on_rung * pass_cost
@@ -139,7 +152,8 @@ class Ladder:
         # A diagonal is cheap but changes little, so it is renewed ever more rarely.
         wait = self._steps_on_rung / 2 if self.rung.kind == "diagonal" else 0
         paid = self._steps_on_metric >= max(0.5 * self.rung.cost / pass_cost, wait)
-        return paid and self._drift > _STALE_SCORE_CHANGE and ahead > 2 * self.rung.cost
+        stale = self._overshot or self._drift > _STALE_SCORE_CHANGE
+        return paid and stale and ahead > 2 * self.rung.cost
 
     def _steps_ahead(self, value: float) -> float:
         """Estimate the passes still to go at the recent rate."""
@@ -160,7 +174,7 @@ class Ladder:
     def _climb(self) -> bool:
         if self._next_cost() == math.inf:
             return False
-        if len(self._rungs) == 1:
+        if len(self._rungs) == 1 or self.rung.kind == "full":
             self._dtype = np.float64
         self._rungs = self._rungs[1:] or self._rungs
         self._steps_on_rung = 0
@@ -172,8 +186,13 @@ class Ladder:
 
     def _begin(self, point: Point, curvature: Curvature | None) -> Curvature:
         self._builds += 1
-        self._steps_on_metric, self._drift = 0, 0.0
-        curvature = curvature or self._objective.likelihood.curvature(point.scores)
+        likelihood = self._objective.likelihood
+        if self._overshot:
+            curvature = likelihood.curvature(likelihood.guarded(point.scores))
+        # A cautious metric is out of date as soon as it has done its work.
+        self._steps_on_metric, self._drift = 0, 2 * _STALE_SCORE_CHANGE * self._overshot
+        self._overshot = False
+        curvature = curvature or likelihood.curvature(point.scores)
         if isinstance(curvature, SummedCurvature):  # Each block draws its own rows.
             return curvature.thinned(self.rung.n_rows, self._probe(), self._seed + self._builds)
         return curvature
@@ -203,13 +222,20 @@ class Ladder:
         if self._dtype is np.float32 and not _fits_single_precision(matrix):
             self._dtype = np.float64
             matrix = curvature.hessian(centre, sample)
+        self._diagonal = matrix.diagonal().reshape(point.coef.shape, order="F").copy(), centre
         return matrix, centre
 
     def _rng(self, stream: int) -> np.random.Generator:
         return np.random.default_rng([self._seed, self._builds, stream])
 
     def _probe(self) -> Array | None:
-        return None if self._last is None else self._last.draw(self._rng(0))
+        """Return random coefficients that are large where the last matrix had little curvature."""
+        if self._diagonal is None:
+            return None if self._last is None else self._last.draw(self._rng(0))
+        diagonal, centre = self._diagonal
+        probe = self._rng(0).standard_normal(diagonal.shape) / np.sqrt(np.maximum(diagonal, 1e-30))
+        probe[-1] -= centre @ probe[:-1]
+        return probe
 
     def _importance(self, curvature: Curvature) -> Array | None:
         exact = self.rung.n_rows == self._objective.likelihood.n_rows

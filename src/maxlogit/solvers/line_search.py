@@ -11,24 +11,24 @@ _NOISE = 1e-8
 _MOST_TRIALS = 40
 
 
-def search(objective: Objective, point: Point, proposal: Proposal) -> Point | None:
-    """Return a point along the step that lowers the objective, or None if there is none."""
+def search(objective: Objective, point: Point, proposal: Proposal) -> tuple[Point | None, float]:
+    """Return a point along the step that lowers the objective, if any, and how far along."""
     step, decrement = proposal.step, proposal.decrement
     if not decrement > 0:
-        return None
+        return None, 0.0
     # The objective cannot fall below zero, which bounds any step worth trying.
     length = min(1.0, 4 * point.value / decrement) if point.value > 0 else 1.0
     for _ in range(_MOST_TRIALS):
         trial = objective.evaluate(objective.penalty.clip(point.coef + length * step))
         rise = trial.value - point.value
         if rise <= -_SUFFICIENT_DECREASE * length * decrement:
-            return trial
+            return trial, length
         slope = _slope(objective, trial, proposal)
         # Hager and Zhang's (2005) test, which works where values no longer differ.
         if rise <= _NOISE * abs(point.value) and slope <= 0.8 * decrement:
-            return trial
+            return trial, length
         length *= _shrinkage(decrement * length, slope * length, rise)
-    return None
+    return None, 0.0
 
 
 def _slope(objective: Objective, trial: Point, proposal: Proposal) -> float:

@@ -39,6 +39,18 @@ class Proposal:
         return cls(step, -float(np.vdot(point.gradient, step)))
 
 
+@dataclass(frozen=True)
+class Step:
+    """A step that was taken."""
+
+    old: Point
+    new: Point
+    decrement: float
+    score_change: float
+    overshot: bool
+    """Whether the line search had to cut it by more than half."""
+
+
 class Method(ABC):
     searches: bool = True
     """Whether a line search may shorten or lengthen the step."""
@@ -57,7 +69,7 @@ class Method(ABC):
         """Return the method for another penalty on the same likelihood, keeping what it can."""
         return type(self)(objective, self.settings)
 
-    def observe(self, old: Point, new: Point, score_change: float) -> None:  # noqa: B027
+    def observe(self, step: Step) -> None:  # noqa: B027
         """Learn from the step that was taken."""
 
     def recover(self) -> bool:

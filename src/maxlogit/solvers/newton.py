@@ -7,7 +7,7 @@ import numpy as np
 from maxlogit.arrays import Array
 from maxlogit.objective.penalised import Objective, Point
 from maxlogit.solvers.ladder import Ladder
-from maxlogit.solvers.method import Method, Proposal, Settings
+from maxlogit.solvers.method import Method, Proposal, Settings, Step
 from maxlogit.solvers.metrics import Metric
 
 
@@ -23,6 +23,9 @@ class Newton(Method):
         decrement = -float(np.vdot(point.gradient, step))
         return Proposal(self.objective.balance(step), decrement, decrement)
 
+    def observe(self, step: Step) -> None:
+        self._ladder.observe(step)
+
 
 class NewtonCG(Method):
     """Newton's step from Hessian products alone, solved more exactly as the optimum nears."""
@@ -31,7 +34,7 @@ class NewtonCG(Method):
         super().__init__(objective, settings)
         self._ladder = Ladder(objective, settings.seed)
         self._metric: Metric | None = None
-        self._decrement, self._passes = np.inf, 1
+        self._passes = 0
         self.precision = 0.5
 
     def propose(self, point: Point) -> Proposal:
@@ -39,20 +42,20 @@ class NewtonCG(Method):
         curvature = objective.likelihood.curvature(point.scores)
         if self._metric is None or self._ladder.is_due(point.value):
             self._metric = self._ladder.build(point, curvature)
-        self._passes = 1
+        self._passes = 0
 
         def product(step: Array) -> Array:
             self._passes += 1
             return objective.masked(curvature.product(step) + objective.penalty.ridge * step)
 
         step = conjugate_gradients(product, self._metric.solve, -point.gradient, self.precision)
-        self._decrement = decrement = -float(np.vdot(point.gradient, step))
+        decrement = -float(np.vdot(point.gradient, step))
         self.precision = min(0.5, max(0.05, (abs(decrement) / max(point.value, 1e-300)) ** 0.15))
         gap = self._metric.gap(point.gradient, decrement)
         return Proposal(objective.balance(step), decrement, gap)
 
-    def observe(self, old: Point, new: Point, score_change: float) -> None:
-        self._ladder.observe(self._decrement, score_change, self._passes)
+    def observe(self, step: Step) -> None:
+        self._ladder.observe(step, self._passes)
 
     def recover(self) -> bool:
         self._metric = None

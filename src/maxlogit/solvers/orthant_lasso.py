@@ -8,6 +8,7 @@ import numpy as np
 
 from maxlogit.arrays import Array
 from maxlogit.objective.penalised import Objective, Point
+from maxlogit.solvers.method import Step
 from maxlogit.solvers.metrics import Diagonal
 from maxlogit.solvers.newton import conjugate_gradients
 
@@ -15,13 +16,16 @@ from maxlogit.solvers.newton import conjugate_gradients
 class OrthantLasso:
     def __init__(self, objective: Objective, seed: int) -> None:
         self._metric: Diagonal | None = None
-        self._steps = 0
+        self._steps, self._overshot = 0, False
 
     def step(self, objective: Objective, point: Point) -> Array:
         penalty, coef = objective.penalty, point.coef
-        curvature = objective.likelihood.curvature(point.scores)
+        likelihood = objective.likelihood
+        curvature = likelihood.curvature(
+            likelihood.guarded(point.scores) if self._overshot else point.scores
+        )
         self._steps += 1
-        if self._metric is None or self._steps < 4 or self._steps % 3 == 0:
+        if self._metric is None or self._overshot or self._steps < 4 or self._steps % 3 == 0:
             self._metric = Diagonal(objective, point, curvature)
         metric = self._metric
         descent = -penalty.steepest(coef, point.gradient)
@@ -38,8 +42,8 @@ class OrthantLasso:
             new *= (new * side > 0) | (penalty.lasso == 0)
         return metric.recentred(step, new - coef)
 
-    def observe(self, objective: Objective, old: Point, new: Point) -> None:
-        pass
+    def observe(self, objective: Objective, step: Step) -> None:
+        self._overshot = step.overshot
 
     def recover(self) -> bool:
         return False

@@ -12,7 +12,7 @@ from maxlogit.objective.penalised import Objective, Point
 from maxlogit.solvers.column_lasso import ColumnLasso
 from maxlogit.solvers.gram_lasso import GramLasso
 from maxlogit.solvers.ladder import Ladder
-from maxlogit.solvers.method import Method, Proposal, Settings
+from maxlogit.solvers.method import Method, Proposal, Settings, Step
 from maxlogit.solvers.orthant_lasso import OrthantLasso
 from maxlogit.solvers.secant_lasso import SecantLasso
 
@@ -28,7 +28,7 @@ _PATIENCE = 25
 class QuadraticSolver(Protocol):
     def step(self, objective: Objective, point: Point) -> Array: ...
 
-    def observe(self, objective: Objective, old: Point, new: Point) -> None: ...
+    def observe(self, objective: Objective, step: Step) -> None: ...
 
     def recover(self) -> bool: ...
 
@@ -80,14 +80,12 @@ class ProximalNewton(Method):
             self._hand_over()
         objective = self.objective
         step = objective.balance(self._solver.step(objective, point))
-        self._decrement = objective.penalty.decrement(point.coef, point.gradient, step)
-        return Proposal(step, self._decrement, 2 * self._decrement)
+        decrement = objective.penalty.decrement(point.coef, point.gradient, step)
+        return Proposal(step, decrement, 2 * decrement)
 
-    def observe(self, old: Point, new: Point, score_change: float) -> None:
+    def observe(self, step: Step) -> None:
         self._steps += 1
-        self._solver.observe(self.objective, old, new)
-        if isinstance(self._solver, GramLasso):
-            self._solver.ladder.observe(self._decrement, score_change)
+        self._solver.observe(self.objective, step)
 
     def recover(self) -> bool:
         if not self._ways:

@@ -8,7 +8,7 @@ from scipy.linalg.blas import daxpy
 from maxlogit.arrays import Array
 from maxlogit.objective.penalised import Objective, Point
 from maxlogit.solvers.ladder import Ladder
-from maxlogit.solvers.method import Method, Proposal, Settings
+from maxlogit.solvers.method import Method, Proposal, Settings, Step
 from maxlogit.solvers.metrics import Metric
 
 
@@ -22,7 +22,6 @@ class LBFGS(Method):
         self._ladder = Ladder(objective, settings.seed)
         self._metric: Metric | None = None
         self._pairs: deque[tuple[Array, Array, float]] = deque(maxlen=self._memory())
-        self._decrement = np.inf
         self._scale = 1.0
 
     def _memory(self) -> int:
@@ -42,7 +41,7 @@ class LBFGS(Method):
             size = turn @ self._metric.solve(turn.reshape(point.coef.shape)).ravel()
             self._scale = bend / max(float(size), 1e-300)
         step = self.objective.balance(self._direction(self._metric, point.gradient))
-        self._decrement = decrement = -float(np.vdot(point.gradient, step))
+        decrement = -float(np.vdot(point.gradient, step))
         near = decrement < 100 * self.settings.tol * point.value
         gap = self._metric.gap(point.gradient, decrement) if near else decrement
         return Proposal(step, decrement, gap)
@@ -59,8 +58,9 @@ class LBFGS(Method):
             daxpy(move, vector, a=shares.pop() - turn @ vector / bend)
         return vector.reshape(gradient.shape)
 
-    def observe(self, old: Point, new: Point, score_change: float) -> None:
-        self._ladder.observe(self._decrement, score_change)
+    def observe(self, step: Step) -> None:
+        self._ladder.observe(step)
+        old, new = step.old, step.new
         move, turn = (new.coef - old.coef).ravel(), (new.gradient - old.gradient).ravel()
         if (bend := float(move @ turn)) > 1e-290:
             self._pairs.append((move, turn, bend))

@@ -103,4 +103,4 @@ def _remainder(steps: list[float], least_ratio: float) -> float:
         ratio = max(ratio, least_ratio)
     if ratio >= 1:
         return math.inf
-    return recent * ratio / (1 - ratio) * min(4.0, max(0.2, 6 * ratio))
+    return recent * ratio / (1 - ratio) * min(8.0, max(0.2, 6 * ratio, 20 * ratio**2))
