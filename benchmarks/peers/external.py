@@ -48,20 +48,25 @@ def by_path(fit: Callable[..., Weights], problem: Problem, clock: Clock, tol: fl
     return coefs[-1:], intercepts[-1:]
 
 
-def _fit_by_script(command: list, problem: Problem, clock: Clock, tol: float) -> Weights:
+def time_script(command: list, clock: Clock) -> None:
+    """Run a script that prints one line just before its timed work, and the seconds just after."""
     clock.watch_memory = False  # the memory is in the other process
+    with subprocess.Popen([*map(str, command)], stdout=subprocess.PIPE) as script:
+        if not script.stdout.readline():
+            raise Skip("its script could not start; is the library installed?")
+        with clock:
+            seconds = script.stdout.readline()
+    if script.returncode:
+        raise RuntimeError(f"its script ended with status {script.returncode}")
+    clock.seconds = float(seconds)
+
+
+def _fit_by_script(command: list, problem: Problem, clock: Clock, tol: float) -> Weights:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         _write_arrays(problem, folder)
         arguments = [folder, *problem.X.shape, problem.n_classes, problem.l1_ratio, tol]
-        with subprocess.Popen([*command, *map(str, arguments)], stdout=subprocess.PIPE) as script:
-            if not script.stdout.readline():
-                raise Skip("its script could not start; is the library installed?")
-            with clock:
-                seconds = script.stdout.readline()
-        if script.returncode:
-            raise RuntimeError(f"its script ended with status {script.returncode}")
-        clock.seconds = float(seconds)
+        time_script([*command, *arguments], clock)
         weights = np.fromfile(folder / "weights")
     weights = weights.reshape(len(problem.Cs), -1, 1 + problem.X.shape[1])
     return weights[:, :, 1:], weights[:, :, 0]

@@ -10,6 +10,8 @@ _FILES = [
     "paths",
     "cv",
     "predict",
+    "inference",
+    "profile",
 ]
 
 RACES: dict[str, Race] = {
