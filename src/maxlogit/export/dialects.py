@@ -19,6 +19,10 @@ class Dialect:
     greatest: str = "greatest"
     fence: str = ""
     """Stops the planner from copying a step's expressions into every place that uses them."""
+    key: str = "{}"
+    """A value to join on."""
+    lookup: str = "{}"
+    """A `VALUES` list to join to."""
     ignores_case: bool = True
     """Whether quoted names that differ only in case are the same column."""
 
@@ -58,6 +62,10 @@ DIALECTS = {
         most_columns=2000,
         greatest="max",
         fence="LIMIT -1 OFFSET 0",
+        # SQLite indexes the levels only for a key without type affinity, and only if it can
+        # estimate their number, which for a bare list overflows at 32,768.
+        key="+{}",
+        lookup="SELECT * FROM ({}) GROUP BY 1",
     ),
     "postgresql": Dialect(
         "PostgreSQL",

@@ -67,7 +67,9 @@ def to_sql(
         source, passed = f"maxlogit_{name}", {alias: alias for alias in carried}
         if name == "inputs":
             source += "".join(
-                f"\n  LEFT JOIN maxlogit_levels{j} AS l{j} ON x{j} = l{j}.column1" for j in lookups
+                f"\n  LEFT JOIN maxlogit_levels{j} AS l{j} ON l{j}.column1 = "
+                + rules.key.format(f"x{j}")
+                for j in lookups
             )
     names = [*kept, "prediction", *(f"probability_{label}" for label in card.classes)]
     values = [*list(carried)[: len(kept)], *outputs]

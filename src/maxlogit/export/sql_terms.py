@@ -63,7 +63,7 @@ def category_term(
         f"  ({key}, {', '.join(double(weight, dialect) for weight in row)})"
         for key, row in zip(keys, weights.tolist(), strict=True)
     )
-    return Term(reading, parts, "VALUES\n" + ",\n".join(lines))
+    return Term(reading, parts, dialect.lookup.format("VALUES\n" + ",\n".join(lines)))
 
 
 def _matching(

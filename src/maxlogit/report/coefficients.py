@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.utils import _safe_indexing
 
 from maxlogit.arrays import Array
+from maxlogit.errors import listing
 from maxlogit.models.linear import LinearClassifier
 from maxlogit.report import text
 from maxlogit.report.blocks import FULL, HALF, Block, Plot, Section, Table
@@ -62,14 +63,19 @@ def _linear_table(model: LinearClassifier, weights: Weights) -> Table:
         with np.errstate(over="ignore"):
             return [name, text.number(values[0]), text.ratio(np.exp(values[0]))]
 
-    terms = weights.leading(MOST_ROWS)
+    used = weights.values.any(axis=1)
+    terms = [j for j in weights.leading(MOST_ROWS) if used[j]]
     rows = [["Intercept", *map(text.number, model.intercept_), *[""] * weights.are_log_odds]]
     rows += [cells(weights.names[j], weights.values[j]) for j in terms]
     columns = model.encoding_.columns or []
     bases = [f"{column.name}: {column.base}" for column in columns if column.base is not None]
     caption = f"Reference levels. {'; '.join(bases)}. " if bases else ""
-    if len(terms) < len(weights.names):
-        caption += f"The {len(terms)} largest of {len(weights.names):,} terms."
+    if len(terms) < used.sum():
+        caption += f"The {len(terms)} largest of {used.sum():,} terms. "
+    if not used.all():
+        zeros = np.flatnonzero(~used)
+        names = listing((weights.names[j] for j in zeros), len(zeros), 50)
+        caption += f"Exactly zero, and not shown: {names}."
     headings = ["Coefficient", "Odds ratio"] if weights.are_log_odds else map(str, weights.labels)
     return Table("Coefficient table", ["Term", *headings], rows, caption)
 

@@ -55,7 +55,10 @@ def path(fitted: Any, *, ax: Axes | None = None) -> Axes:
     ax = style.prepare(ax, _C_LABEL, "Coefficient")
     segments = [np.column_stack([Cs, curves[:, j]]) for j in others]
     ax.set_xscale("log")
-    ax.add_collection(LineCollection(segments, colors="#c5ccd3", linewidths=0.7, zorder=1))
+    # Rare terms run wild under a weak penalty; they must not flatten the chosen model's curves.
+    ax.add_collection(
+        LineCollection(segments, colors="#c5ccd3", linewidths=0.7, zorder=1), autolim=chosen is None
+    )
     lines = [
         ax.plot(Cs, curves[:, j], color=colour, linewidth=1.3)[0]
         for j, colour in zip(named, style.COLOURS, strict=False)

@@ -72,3 +72,11 @@ def test_sqlite_does_not_take_a_word_for_zero():
 def test_onnx_is_written_to_a_path(tmp_path):
     proto = ml.to_onnx(fitted(x=np.arange(10.0)), tmp_path / "model.onnx")
     assert (tmp_path / "model.onnx").read_bytes() == proto.SerializeToString()
+
+
+def test_sqlite_looks_levels_up_in_an_index():
+    X = pd.DataFrame({"shop": np.arange(33_000).astype(str)})
+    query = ml.to_sql(ml.LogisticRegression().fit(X, np.arange(33_000) % 2), "sqlite")
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute("CREATE TABLE data (shop TEXT)")
+        assert "INDEX" in str(database.execute(f"EXPLAIN QUERY PLAN {query}").fetchall())
