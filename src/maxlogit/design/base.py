@@ -24,6 +24,8 @@ class Design(ABC):
     n_stored: int
     compiled: bool
     """Whether to use Numba's kernels rather than the plain array form."""
+    block_scale = 1
+    """How many times larger than the processor's cache a block of rows should be."""
 
     @abstractmethod
     def rows(self, index: RowIndex) -> Self:

@@ -11,6 +11,7 @@ import numpy as np
 from maxlogit.arrays import Array
 from maxlogit.design.base import Design
 from maxlogit.design.dense import Dense
+from maxlogit.design.device import to_host
 from maxlogit.design.table import Codes, Table
 from maxlogit.errors import UnseenLevelWarning, listing, warn
 from maxlogit.models.frames import Frame, as_frame, recode
@@ -262,6 +263,7 @@ def frame_of_matrix(X: Any) -> Frame:
             "A sparse matrix cannot be used with missing='indicator' or categorical columns. "
             "Pass a dense array or a data frame."
         )
+    X = to_host(X)
     mixed = np.ndim(X) == 2 and np.asarray(X).dtype.kind in "OUS"
     values = np.asarray(X, object) if mixed else matrix_design(X).to_dense()
     frame = as_frame(pd.DataFrame(values, copy=False).add_prefix("x"))

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from maxlogit.arrays import Array
+from maxlogit.design.device import DeviceDense, to_host
 from maxlogit.models import scoring
 from maxlogit.models.base import Model, require_fitted
 from maxlogit.models.blocks import as_source, predicting
@@ -72,7 +73,7 @@ class LinearClassifier(Model):
 
         if (source := as_source(X, y, sample_weight, offset)) is not None:
             return predicting.mean_score(source, self.score)
-        predicted = self.predict(X, offset)
+        predicted, y, sample_weight = map(to_host, (self.predict(X, offset), y, sample_weight))
         if not getattr(self, "soft_labels", False):
             return float(accuracy_score(y, predicted, sample_weight=sample_weight))
         classes, shares = read_shares(y)
@@ -125,12 +126,14 @@ class LinearClassifier(Model):
         ):
             return finish(X @ coef.T + self.intercept_)
         design = encoding.transform(X, type(self).__name__)
-        offset = read_offset(offset, design.shape[0], len(coef))
+        offset = read_offset(to_host(offset), design.shape[0], len(coef))
         n_jobs = getattr(self, "n_jobs", None)
         result = scoring.map_scores(design, coef.T, self.intercept_, offset, finish, n_jobs)
         if result is None:
             refuse_non_finite(design, encoding.coefficient_names)
             raise ValueError("The scores overflow. Check X and the coefficients for huge values.")
+        if isinstance(design, DeviceDense) and result.dtype.kind in "biuf":
+            return design.send(result)
         return result
 
     def to_state(self) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from scipy import sparse
 from maxlogit.arrays import Array
 from maxlogit.design.base import Design
 from maxlogit.design.dense import Dense
+from maxlogit.design.device import DeviceDense, namespace_of, to_host
 from maxlogit.design.sparse import Sparse
 
 LARGEST_VALUE = 1e150
@@ -25,6 +26,10 @@ def as_floats(values: Array) -> Array:
 def matrix_design(X: Any) -> Design:
     if sparse.issparse(X):
         return Sparse(_canonical(X))
+    if (xp := namespace_of(X)) is not None:
+        if X.ndim == 2 and X.size and X.dtype not in (xp.complex64, xp.complex128):
+            return DeviceDense(X)
+        X = to_host(X)  # To be refused in the usual words.
     if not (isinstance(X, np.ndarray) and X.ndim == 2 and X.size and X.dtype.kind in "biuf"):
         X = _checked(X)
     if isinstance(X, np.ma.MaskedArray):

@@ -71,7 +71,7 @@ def map_scores(
             return None
         return finish(scores if offset is None else scores + offset[span])
 
-    count = min(n, (design.n_stored + 8 * n * coef.shape[1]) // _BLOCK_VALUES)
+    count = min(n, (design.n_stored + 8 * n * coef.shape[1]) // _BLOCK_VALUES // design.block_scale)
     if count < 2:
         return finished(design.rows(slice(None)), slice(None))
     sample = finish(np.zeros((1, coef.shape[1])))

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from maxlogit.arrays import Array
+from maxlogit.design.device import to_host
+from maxlogit.models.devices import placed
 from maxlogit.models.encoding import Encoding, learn_encoding
 from maxlogit.models.matrices import refuse_non_finite
 from maxlogit.models.options import check_choice, penalty_factors
@@ -66,6 +68,7 @@ def read_training(
     for name in ("fit_intercept", "standardize", "soft_labels"):
         check_choice(name, getattr(options, name), (True, False))
     check_choice("missing", options.missing, ("error", "indicator"))
+    y, sample_weight, offset = map(to_host, (y, sample_weight, offset))
     weight: Array | None = None
 
     def weight_of(n_rows: int) -> Array | None:
@@ -88,7 +91,7 @@ def read_training(
     classes, family = read_family(y, design.shape[0], weight, options.soft_labels)
     refuse_oversized(*design.shape, family.n_scores)
     offset = read_offset(offset, design.shape[0], family.n_scores)
-    likelihood = Likelihood(design, family, offset)
+    likelihood = Likelihood(placed(design, getattr(options, "device", None)), family, offset)
     if weight is not None and not weight.all() and _only_absent_junk(likelihood, weight > 0):
         kept = np.flatnonzero(weight)
         return Training(encoding, classes, likelihood.rows(kept), kept)

@@ -120,7 +120,7 @@ class Likelihood:
     @cached_property
     def blocks(self) -> list[tuple[slice, "Likelihood"]]:
         most_rows = min(self._rows_holding(_BLOCK_VALUES), max(64, _BLOCK_SCORES // self.shape[1]))
-        spans = self.spans(most_rows)
+        spans = self.spans(most_rows * self.design.block_scale)
         # A slice even of all the rows, so that no likelihood refers to itself and outlives its use.
         blocks = [(span, self.rows(span)) for span in spans]
         for _, block in blocks:

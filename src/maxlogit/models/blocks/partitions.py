@@ -18,6 +18,7 @@ from dask.task_spec import List, Task, TaskRef
 from scipy import sparse
 
 from maxlogit.arrays import Array
+from maxlogit.design.device import namespace_of
 from maxlogit.kernels import pool
 from maxlogit.models.blocks.rows import Result, Rows, RowSource, fold_in_order, for_rows
 from maxlogit.models.encoding import Encoding
@@ -35,6 +36,8 @@ class DaskRows(RowSource):
         if X.ndim != 2:
             raise ValueError(f"Expected 2D array, but X has {X.ndim} dimension(s). Reshape it.")
         if isinstance(X, da.Array):
+            if namespace_of(X._meta) is not None:
+                raise ValueError("Dask blocks on a GPU cannot be used. Call X.to_backend('numpy').")
             X = _whole_rows(X)
             self._lengths = X.chunks[0]
         else:

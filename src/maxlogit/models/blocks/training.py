@@ -81,8 +81,10 @@ def read_anywhere(
     """Do as `read_training` does, but leave data that comes in blocks where it is."""
     source = as_source(X, y, sample_weight, offset)
     tunes = isinstance(options.threshold, str)
-    if source is None or (tunes and isinstance(X, np.memmap)):
+    if source is None or (isinstance(X, np.memmap) and (tunes or options.device == "cuda")):
         return read_training(options, X, y, sample_weight, offset, penalised)
+    if options.device == "cuda":
+        raise ValueError("device='cuda' needs X in memory, not a scan or Dask. Leave device out.")
     if tunes:
         raise ValueError(
             f"threshold={options.threshold!r} is tuned on cross-validated scores, which needs the "
