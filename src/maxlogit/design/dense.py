@@ -10,6 +10,8 @@ from maxlogit import kernels
 from maxlogit.arrays import Array, RowIndex
 from maxlogit.design.base import LARGE_STORED_VALUES, Design
 
+_FEW_CLASSES, _LONG_ROW = 24, 8
+
 
 class Dense(Design):
     def __init__(self, values: Array, compiled: bool | None = None) -> None:
@@ -28,14 +30,29 @@ class Dense(Design):
             return Dense(self.values.take(index, axis=1), self.compiled)
         return Dense(self.values.T[index].T, self.compiled)
 
+    def _has_kernel(self, n_scores: int) -> bool:
+        """BLAS is as fast for many classes or short rows, unless it needs a float64 copy."""
+        suited = 1 < n_scores <= _FEW_CLASSES and self.shape[1] >= _LONG_ROW
+        single = self.values.dtype == np.float32 and n_scores <= _FEW_CLASSES
+        return self.compiled and self.values.flags.c_contiguous and (suited or single)
+
     def add_scores(self, coef: Array, out: Array) -> None:
-        out += self.to_dense() @ coef
+        if self._has_kernel(coef.shape[1]):
+            kernels.dense.add_scores(self.values, np.ascontiguousarray(coef.T), out)
+        else:
+            out += self.to_dense() @ coef
 
     def add_totals(self, mass: Array, out: Array) -> None:
-        out += self.to_dense().T @ mass
+        if self._has_kernel(mass.shape[1]):
+            out += kernels.dense.totals(self.values, mass).T
+        else:
+            out += self.to_dense().T @ mass
 
     def add_moments(self, mass: Array, origin: Array, out: Array) -> None:
-        shifted = self.values - origin
+        if self.compiled and mass.shape[1] == 1 and self.values.flags.c_contiguous:
+            out[..., 0] += kernels.dense.moments(self.values, mass.ravel(), origin).T
+            return
+        shifted = np.subtract(self.values, origin, order="K")
         out[:, 0] += shifted.T @ mass
         shifted *= shifted
         out[:, 1] += shifted.T @ mass
@@ -53,8 +70,8 @@ class Dense(Design):
         if not (self.compiled and self.values.flags.c_contiguous):
             return super().centred(centre, scale, dtype)
         out = np.empty((self.shape[0], self.shape[1] + 1), dtype)
-        kernels.rows.centre_and_scale(self.values, centre, scale, out)
+        kernels.dense.centre_and_scale(self.values, centre, scale, out)
         return out
 
     def pass_cost(self, n_scores: int) -> float:
-        return self.n_stored * (0.3 if n_scores == 1 else 0.6 + 0.06 * n_scores)
+        return self.n_stored * (0.2 if n_scores == 1 else 0.3 + 0.04 * n_scores)

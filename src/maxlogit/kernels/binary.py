@@ -6,6 +6,8 @@ from maxlogit.arrays import Array
 from maxlogit.kernels.compiler import kernel
 from maxlogit.kernels.elementary import exp_negative, log1p_positive
 
+_index = np.uintp  # Unsigned, which spares a check for negative indices.
+
 
 @kernel
 def link(scores: Array, target: Array, weight: Array | None, residual: Array) -> float:
@@ -31,45 +33,47 @@ def curvature(scores: Array, weight: Array | None, out: Array) -> None:
 
 @kernel
 def _add_dots(matrix: Array, top: int, left: int, vector: Array, out: Array) -> None:
-    """Add to `out` a submatrix times `vector`. Four rows share each load of the vector."""
-    right = left + vector.size
-    whole = out.size // 4 * 4
-    for i in range(0, whole, 4):
-        a, b = matrix[top + i, left:right], matrix[top + i + 1, left:right]
-        c, d = matrix[top + i + 2, left:right], matrix[top + i + 3, left:right]
+    """Add to `out` a submatrix times `vector`.
+
+    Four rows share each load of the vector. They lie a quarter of the block apart, so that memory
+    sees four long streams: with neighbouring rows the pass takes 1.7 times as long.
+    """
+    first, apart = _index(left), out.size // 4
+    for i in range(apart):
+        a, b = _index(top + i), _index(top + i + apart)
+        c, d = _index(top + i + 2 * apart), _index(top + i + 3 * apart)
         sum_a = sum_b = sum_c = sum_d = 0.0
-        for j in range(vector.size):
-            sum_a += a[j] * vector[j]
-            sum_b += b[j] * vector[j]
-            sum_c += c[j] * vector[j]
-            sum_d += d[j] * vector[j]
+        for j in range(_index(vector.size)):
+            sum_a += matrix[a, first + j] * vector[j]
+            sum_b += matrix[b, first + j] * vector[j]
+            sum_c += matrix[c, first + j] * vector[j]
+            sum_d += matrix[d, first + j] * vector[j]
         out[i] += sum_a
-        out[i + 1] += sum_b
-        out[i + 2] += sum_c
-        out[i + 3] += sum_d
-    for i in range(whole, out.size):
-        a = matrix[top + i, left:right]
-        sum_a = 0.0
-        for j in range(vector.size):
-            sum_a += a[j] * vector[j]
+        out[i + apart] += sum_b
+        out[i + 2 * apart] += sum_c
+        out[i + 3 * apart] += sum_d
+    for i in range(4 * apart, out.size):
+        a, sum_a = _index(top + i), 0.0
+        for j in range(_index(vector.size)):
+            sum_a += matrix[a, first + j] * vector[j]
         out[i] += sum_a
 
 
 @kernel
 def _add_combination(matrix: Array, top: int, left: int, vector: Array, out: Array) -> None:
     """Add to `out` the product of `vector` and a submatrix."""
-    right = left + out.size
-    whole = vector.size // 4 * 4
+    first, whole = _index(left), vector.size // 4 * 4
     for i in range(0, whole, 4):
-        a, b = matrix[top + i, left:right], matrix[top + i + 1, left:right]
-        c, d = matrix[top + i + 2, left:right], matrix[top + i + 3, left:right]
+        a, b, c, d = _index(top + i), _index(top + i + 1), _index(top + i + 2), _index(top + i + 3)
         of_a, of_b, of_c, of_d = vector[i], vector[i + 1], vector[i + 2], vector[i + 3]
-        for j in range(out.size):
-            out[j] += of_a * a[j] + of_b * b[j] + of_c * c[j] + of_d * d[j]
+        for j in range(_index(out.size)):
+            column = first + j
+            pair = of_a * matrix[a, column] + of_b * matrix[b, column]
+            out[j] += pair + of_c * matrix[c, column] + of_d * matrix[d, column]
     for i in range(whole, vector.size):
-        a, of_a = matrix[top + i, left:right], vector[i]
-        for j in range(out.size):
-            out[j] += of_a * a[j]
+        a, of_a = _index(top + i), vector[i]
+        for j in range(_index(out.size)):
+            out[j] += of_a * matrix[a, first + j]
 
 
 @kernel
@@ -89,7 +93,7 @@ def dense_pass(
     `matrix` is C-ordered: X itself, or its transpose when X is in Fortran order.
     """
     p = coef.size - 1
-    step = 2048 if transposed else max(8, min(256, 2048 // max(p, 1) // 4 * 4))
+    step = 2048 if transposed else 4 * max(2, min(128, 8192 // max(p, 1)))
     buffer = np.empty(step)
     loss = 0.0
     for start in range(0, scores.size, step):

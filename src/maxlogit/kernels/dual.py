@@ -1,30 +1,11 @@
 """One sweep of dual coordinate ascent for the multinomial ridge on sparse rows."""
 
-from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
 
 from maxlogit.arrays import Array
-from maxlogit.kernels.compiler import intrinsic, kernel
-from maxlogit.kernels.elementary import exp_negative
-
-
-@intrinsic
-def _prefetch(typing: Any, array: Any, index: Any) -> Any:
-    """Ask for the cache line of a contiguous array's flat element `index`. It cannot fault."""
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        byte_pointer, word = ir.IntType(8).as_pointer(), ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [byte_pointer, word, word, word])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [byte_pointer], kind)
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), byte_pointer)
-        builder.call(function, [address, word(0), word(3), word(1)])
-        return context.get_dummy_value()
-
-    return types.void(array, types.intp), build
+from maxlogit.kernels.compiler import kernel
+from maxlogit.kernels.elementary import exp_negative, prefetch
 
 
 @kernel
@@ -61,19 +42,19 @@ def sweep(
     for turn in range(order.size):
         # Rows come in random order, so memory is asked for what the next few will need.
         if turn + 8 < order.size:
-            _prefetch(starts, np.intp(order[turn + 8]))
+            prefetch(starts, np.intp(order[turn + 8]))
             ahead = np.intp(order[turn + 4])
             for entry in range(np.intp(starts[ahead]), np.intp(starts[ahead + 1]) + 7, 8):
-                _prefetch(columns, entry)
-                _prefetch(values, entry)
+                prefetch(columns, entry)
+                prefetch(values, entry)
             for k in range(0, n_classes + 7, 8):
-                _prefetch(dual, ahead * n_classes + k)
-            _prefetch(weight, ahead)
-            _prefetch(stiffness, ahead)
+                prefetch(dual, ahead * n_classes + k)
+            prefetch(weight, ahead)
+            prefetch(stiffness, ahead)
             ahead = np.intp(order[turn + 1])
             for entry in range(starts[ahead], starts[ahead + 1]):
                 for k in range(0, min(n_classes + 7, 32), 8):
-                    _prefetch(coef, np.intp(columns[entry]) * n_classes + k)
+                    prefetch(coef, np.intp(columns[entry]) * n_classes + k)
         i = order[turn]
         for k in range(n_classes):
             work[k] = coef[last, k] if offset is None else coef[last, k] + offset[i, k]

@@ -1,4 +1,4 @@
-"""An exponential and a logarithm that vectorise, which calls to the C library do not.
+"""What kernels need and Numba lacks: a prefetch, and an exponential and logarithm that vectorise.
 
 Numba's cache does not notice edits here: clear `__pycache__` after changing this file.
 """
@@ -7,6 +7,7 @@ import math
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 
 from maxlogit.kernels.compiler import intrinsic, ordered_kernel
@@ -33,6 +34,22 @@ def _from_bits(typing: Any, bits: Any) -> Any:
 @intrinsic
 def _to_bits(typing: Any, value: Any) -> Any:
     return types.int64(types.float64), _reinterpret
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Ask for the cache line of a contiguous array's flat element `index`. It cannot fault."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        byte_pointer, word = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [byte_pointer, word, word, word])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [byte_pointer], kind)
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), byte_pointer)
+        builder.call(function, [address, word(0), word(3), word(1)])
+        return context.get_dummy_value()
+
+    return types.void(array, types.intp), build
 
 
 @ordered_kernel

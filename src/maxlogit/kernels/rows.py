@@ -1,6 +1,5 @@
 """Loops over rows that NumPy would run in several passes."""
 
-import numpy as np
 
 from maxlogit.arrays import Array
 from maxlogit.kernels.compiler import kernel
@@ -31,14 +30,3 @@ def draw(importance: Array, scale: float, jitter: Array, chosen: Array) -> int:
                 ahead += 1.0 + jitter[count + 1] - jitter[count]
                 count += 1
     return count
-
-
-@kernel
-def centre_and_scale(values: Array, centre: Array, scale: Array, out: Array) -> None:
-    """Write diag(scale) [values - centre, 1], in the precision of `out`."""
-    p = values.shape[1]
-    for i in range(values.shape[0]):
-        factor = scale[i]
-        for j in range(p):
-            out[i, j] = (np.float64(values[i, j]) - centre[j]) * factor
-        out[i, p] = factor
