@@ -66,6 +66,15 @@ def test_frames_with_absent_levels(client, make_table, assert_same_fit, as_categ
     assert predicted.tolist() == model.predict(table, table.o).tolist()
 
 
+def test_standard_errors(client, make_table):
+    table = make_table(n_classes=3).assign(ward=lambda t: t.index % 37)
+    lazy = dd.from_pandas(table, npartitions=4)
+    model = ml.LogisticRegression(C=np.inf).fit(lazy[FEATURES], lazy.y, lazy.w)
+    fit = ml.infer(model, lazy, lazy.y, weights="w", cluster=lazy.ward)
+    exact = ml.infer(model, table, table.y, weights="w", cluster="ward")
+    np.testing.assert_allclose(fit.se, exact.se, 1e-6)
+
+
 def test_killed_worker_changes_nothing(client, arrays, monkeypatch):
     X, y = (da.from_array(part, (500, *part.shape[1:])) for part in arrays)
     undisturbed = ml.LogisticRegression().fit(X, y)

@@ -6,12 +6,13 @@ import numpy as np
 
 from maxlogit.arrays import Array
 from maxlogit.inference import extras
+from maxlogit.inference.blocks import infer_from_blocks, source_for
 from maxlogit.inference.encoded import Encoded
 from maxlogit.inference.events import place_of
 from maxlogit.inference.fitting import fit_sample, warn_about
 from maxlogit.inference.optimum import plain_outcome
 from maxlogit.inference.reading import Options, family_of, missing_among, numbered
-from maxlogit.inference.record import LeftOut
+from maxlogit.inference.record import LeftOut, Setup
 from maxlogit.inference.result import Fit
 from maxlogit.inference.sample import Sample, product_of
 from maxlogit.inference.source import Source
@@ -26,11 +27,17 @@ from maxlogit.solvers.checked import Outcome
 from maxlogit.solvers.method import DEFAULT_TOL
 from maxlogit.solvers.registry import NotFiniteError
 
+_NOT_THE_FIT = (
+    "The model is not the maximum-likelihood fit of these data. Pass the rows and offset "
+    "that it was fitted on, and its sample_weight as weights= (sampling weights) or "
+    "frequency= (counts). If it did not converge, fit it again."
+)
+
 
 def infer(
     model: LinearClassifier,
     X: Any,
-    y: Any,
+    y: Any = None,
     *,
     weights: Any = None,
     frequency: Any = None,
@@ -43,18 +50,27 @@ def infer(
 
     Give the data that it was fitted on. Its `sample_weight` goes in as sampling `weights` or as
     `frequency` counts, whichever it was. `base` names the class that several are compared with.
+    X may be a scan or a Dask collection; the result then lacks what needs single rows.
     """
     _check_unpenalised(model)
-    if model.uses_offset_ and offset is None:
-        raise ValueError("The model was fitted with an offset. Pass the same offset= here.")
     options = Options(
         weights=weights, frequency=frequency, offset=offset, cov=cov, cluster=cluster, base=base
     )
+    source, options = source_for(X, y, options) or (None, options)
+    if model.uses_offset_ and options.offset is None:
+        raise ValueError("The model was fitted with an offset. Pass the same offset= here.")
+    response = getattr(y, "name", None) if source is None else source.roles.get("target")
+    setup = _setup(model, str(response or "y"), options)
+    start = np.vstack([model.coef_.T, model.intercept_])
+    if start.shape[1] > 1:
+        start = start - start[:, [setup.base]]
     with pool.threads(getattr(model, "n_jobs", None)):
-        sample = _read(model, X, y, options)
-        start = np.vstack([model.coef_.T, model.intercept_])
-        if start.shape[1] > 1:
-            start = start - start[:, [sample.setup.base]]
+        if source is not None:
+            fit = infer_from_blocks(model, source, setup, np.ascontiguousarray(start))
+            if fit is None:
+                raise ValueError(_NOT_THE_FIT)
+            return fit
+        sample = _read(model, X, y, options, setup)
         try:
             outcome = plain_outcome(sample.objective, np.ascontiguousarray(start))
         except NotFiniteError:
@@ -80,7 +96,15 @@ def _check_unpenalised(model: Any) -> None:
             raise ValueError(f"infer does not apply to a model fitted with {option}. Leave it out.")
 
 
-def _read(model: LinearClassifier, X: Any, y: Any, options: Options) -> Sample:
+def _setup(model: LinearClassifier, response: str, options: Options) -> Setup:
+    labels = model.classes_.tolist()
+    base = 0 if options.base is None else place_of(options.base, labels, "base")
+    if base and len(labels) == 2:
+        raise ValueError(f"An estimator's event is its last class, so base must be {labels[0]!r}.")
+    return options.setup(response, labels, base, "the last in sorted order")
+
+
+def _read(model: LinearClassifier, X: Any, y: Any, options: Options, setup: Setup) -> Sample:
     index = X.index if hasattr(X, "iloc") else None
     n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
     columns = _columns(X, n_rows, options)
@@ -90,14 +114,7 @@ def _read(model: LinearClassifier, X: Any, y: Any, options: Options) -> Sample:
         raise ValueError(
             f"y has the classes {classes.tolist()}, but the model {model.classes_.tolist()}."
         )
-    labels = classes.tolist()
-    base = 0 if options.base is None else place_of(options.base, labels, "base")
-    if base and len(labels) == 2:
-        raise ValueError(f"An estimator's event is its last class, so base must be {labels[0]!r}.")
-    setup = options.setup(
-        str(getattr(y, "name", None) or "y"), labels, base, "the last in sorted order"
-    )
-    extras.check_offset(columns.get("offset"), labels, family.n_scores)
+    extras.check_offset(columns.get("offset"), setup.classes, family.n_scores)
     design, target = model.encoding_.transform(X), family.target
     if weight is not None and not weight.all():
         rows = np.flatnonzero(weight)
@@ -132,8 +149,4 @@ def _check_same_fit(model: Any, likelihood: Likelihood, start: Array, outcome: O
     else:
         same = likelihood.score_change(likelihood.scores(start), point.scores) <= 100 * slack
     if not same:
-        raise ValueError(
-            "The model is not the maximum-likelihood fit of these data. Pass the rows and offset "
-            "that it was fitted on, and its sample_weight as weights= (sampling weights) or "
-            "frequency= (counts). If it did not converge, fit it again."
-        )
+        raise ValueError(_NOT_THE_FIT)

@@ -6,11 +6,12 @@ from maxlogit.arrays import Array
 from maxlogit.design.table import Codes
 from maxlogit.inference.cases import Cases, add_up_cases
 from maxlogit.inference.firth import pseudo_counts
+from maxlogit.inference.information import Information
 from maxlogit.inference.matched import Matched
 from maxlogit.inference.optimum import Optimum
 from maxlogit.inference.sample import Sample
 from maxlogit.objective.families import Binary
-from maxlogit.objective.likelihood import Curvature
+from maxlogit.objective.likelihood import Curvature, Likelihood
 
 
 def robust_root(sample: Sample, optimum: Optimum) -> Array:
@@ -20,7 +21,13 @@ def robust_root(sample: Sample, optimum: Optimum) -> Array:
         return root
     if cov == "HC3" and isinstance(sample.likelihood.family, Matched):
         raise ValueError("cov='HC3' needs sets with one event each. Use cov='HC1'.")
-    meat = _clustered(sample, optimum) if cov == "cluster" else _independent(sample, optimum)
+    likelihood, scores, cases = optimum.plain, optimum.scores, sample.first_rows
+    if sample.clusters is not None:
+        sums = cluster_sums(likelihood, scores, root, sample.clusters[cases])
+        meat = sums.T @ sums
+    else:
+        counts = None if sample.counts is None else sample.counts[cases]
+        meat = independent_meat(likelihood, scores, optimum.peak.information, counts, cov == "HC3")
     if sample.setup.firth:
         meat += _of_pseudo_counts(optimum)
     n, k = sample.count(sample.first_rows), int(optimum.outcome.objective.movable.sum())
@@ -63,14 +70,15 @@ def _single_residuals(residual: Array, observed: Array, weight: Array, counts: A
     return np.sqrt((residual**2 + weight**2 * observed * (1 - observed)) / counts)
 
 
-def _independent(sample: Sample, optimum: Optimum) -> Array:
-    likelihood, known = optimum.plain, optimum.peak.information
-    family, jackknife = likelihood.family, sample.setup.cov == "HC3"
-    counts = np.ones(likelihood.n_rows) if sample.counts is None else sample.counts
-    counts = counts[sample.first_rows, None]
+def independent_meat(
+    likelihood: Likelihood, scores: Array, known: Information, counts: Array | None, jackknife: bool
+) -> Array:
+    """Sum the cases' squared gradients. `counts` says how many observations each stands for."""
+    family = likelihood.family
+    counts = np.ones((likelihood.n_rows, 1)) if counts is None else counts[:, None]
     if isinstance(family, Binary) and known.well_conditioned and not jackknife:
         # A weighted Gram matrix, which factors stored as codes make much quicker.
-        residual = family.link(optimum.scores, likelihood.compiled)[1]
+        residual = family.link(scores, likelihood.compiled)[1]
         weight = family.weighted(np.ones_like(residual))
         squares = _single_residuals(residual, family.observed(), weight, counts) ** 2
         outer = Curvature(likelihood, squares).hessian(known.centre)
@@ -84,21 +92,18 @@ def _independent(sample: Sample, optimum: Optimum) -> Array:
         gradients = cases.gradients(residual)
         out += gradients.T @ gradients
 
-    return add_up_cases(likelihood, optimum.scores, known.root, add, (known.root.shape[2],) * 2)
+    return add_up_cases(likelihood, scores, known.root, add, (known.root.shape[2],) * 2)
 
 
-def _clustered(sample: Sample, optimum: Optimum) -> Array:
-    assert sample.clusters is not None
-    likelihood, root = optimum.plain, optimum.peak.information.root
-    clusters = sample.clusters[sample.first_rows]
+def cluster_sums(likelihood: Likelihood, scores: Array, root: Array, clusters: Array) -> Array:
+    """Sum the cases' gradients by their clusters, which are numbered from zero."""
     shape = (int(clusters.max()) + 1, root.shape[2])
 
     def add(cases: Cases, out: Array) -> None:
         members = Codes(clusters[cases.numbers], len(out), likelihood.design.compiled)
         members.add_totals(cases.gradients(), out)
 
-    sums = add_up_cases(likelihood, optimum.scores, root, add, shape)
-    return sums.T @ sums
+    return add_up_cases(likelihood, scores, root, add, shape)
 
 
 def _of_pseudo_counts(optimum: Optimum) -> Array:

@@ -34,6 +34,9 @@ class BlockReader(ABC):
     def blocks_for(self, encoding: Encoding) -> Iterator[Rows]:
         """Yield every row, read as a fitted model's columns."""
 
+    def with_clusters(self, name: str) -> "BlockReader":
+        raise ValueError("These files have no named columns, so none can give the clusters.")
+
     def annotate(self, encoding: Encoding) -> Encoding:
         return encoding
 

@@ -4,6 +4,7 @@ import glob
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -133,6 +134,7 @@ class Scan(RowSource):
             )
         else:
             self._reader = LibsvmBlocks(sources, size)
+        self.roles = {"target": roles.target, "weight": weight, "offset": list(offset) or None}
         self.value_cost, self.sample_values = self._reader.value_cost, size
         self._tell, self._progress, self._n_told = tell, progress, 0
         self.passes = 0
@@ -172,6 +174,13 @@ class Scan(RowSource):
 
     def predict(self, encoding: Encoding, work: Callable[[Rows], Array], like: Array) -> Array:
         return np.concatenate([like, *map(work, _read_ahead(self._reader.blocks_for(encoding)))])
+
+    def with_clusters(self, cluster: Any) -> "Scan":
+        if not isinstance(cluster, str):
+            raise ValueError("For a scan, cluster must be the name of a column in its files.")
+        other = copy(self)
+        other._reader = self._reader.with_clusters(cluster)
+        return other
 
     def annotate(self, encoding: Encoding) -> Encoding:
         return self._reader.annotate(encoding)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -17,6 +18,7 @@ from maxlogit.files.scanning.spool import Spool
 from maxlogit.files.source import Source
 from maxlogit.files.tables import screening
 from maxlogit.files.tables.batches import Batch, read_batches
+from maxlogit.files.tables.columns import as_text, is_numeric
 from maxlogit.files.tables.grid import TableOptions, open_grid
 from maxlogit.files.tables.names import NameIndex, label_key, quoted
 from maxlogit.files.tables.schema import Schema
@@ -53,7 +55,14 @@ class TableBlocks(BlockReader):
         )
         self._stamps = [*map(_stamp, sources)]
         self.value_cost = 8.0 if self._is_parquet else 4.0
+        self._carried: list[str] = []
         self.notes = []
+
+    def with_clusters(self, name: str) -> "TableBlocks":
+        other = copy(self)
+        other._carried = [self._find(name)]
+        vars(other).pop("_spool", None)
+        return other
 
     def _head(self, roles: Roles) -> Table:
         """Read the top of the first file that has rows."""
@@ -126,6 +135,7 @@ class TableBlocks(BlockReader):
                     kept = batch.frame[schema.target].is_valid()
                     n_unlabelled += batch.frame[schema.target].null_count
                     batch.frame, batch.rows = batch.frame.filter(kept), batch.rows[kept.to_numpy()]
+                    batch.carried = {k: v.filter(kept) for k, v in batch.carried.items()}
                 yield self._rows(source, batch)
 
         for source, stamp in zip(self._sources, self._stamps, strict=True):
@@ -160,7 +170,7 @@ class TableBlocks(BlockReader):
     def _batches(self, source: Source, schema: Schema, with_target: bool) -> Iterator[Batch]:
         options = self._options
         for batch in read_batches(
-            source, schema, options, with_target=with_target, carry=(), strict=True
+            source, schema, options, with_target=with_target, carry=self._carried, strict=True
         ):
             for note in batch.notes:
                 self._note(note)
@@ -181,7 +191,10 @@ class TableBlocks(BlockReader):
         if self._offset:
             offset = np.column_stack([_numbers(frame[name]) for name in self._offset])
         X = frame.select([name for name in batch.schema.features if name not in self._extras])
-        return Rows(X, y, weight, offset, place=source.name, numbers=batch.rows)
+        cluster = None
+        for cells in batch.carried.values():
+            cluster = (cells if is_numeric(cells.type) else as_text(cells)).to_pandas()
+        return Rows(X, y, weight, offset, cluster, place=source.name, numbers=batch.rows)
 
 
 def _numbers(column: pa.ChunkedArray) -> Array:

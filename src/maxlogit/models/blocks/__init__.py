@@ -15,7 +15,10 @@ def as_source(X: Any, y: Any = None, weight: Any = None, offset: Any = None) -> 
     """Return the source of blocks that X stands for; None if X is simply in memory."""
     if isinstance(X, RowSource):
         for name, value in (("target", y), ("weight", weight), ("offset", offset)):
-            if value is not None:
+            named = [value] if name == "offset" and isinstance(value, str) else value
+            if value is not None and not (
+                isinstance(named, str | list) and named == X.roles.get(name)
+            ):
                 raise ValueError(
                     f"A scan reads each row's {name} from its files, and takes none beside them. "
                     f"Name the column in scan(..., {name}=...)."

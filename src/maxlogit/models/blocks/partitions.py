@@ -4,6 +4,7 @@ Tasks keep no state, so Dask can redo whatever a lost worker held.
 """
 
 from collections.abc import Callable
+from copy import copy
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -23,7 +24,7 @@ from maxlogit.kernels import pool
 from maxlogit.models.blocks.rows import Result, Rows, RowSource, fold_in_order, for_rows
 from maxlogit.models.encoding import Encoding
 
-_NAMES = ("X", "y", "sample_weight", "offset")
+_NAMES = ("X", "y", "sample_weight", "offset", "cluster")
 _FAN_IN = 32
 
 
@@ -43,7 +44,13 @@ class DaskRows(RowSource):
         else:
             self._lengths = (np.nan,) * X.npartitions
         self._X = X
-        self._parts = [X, *map(self._aligned, (y, weight, offset), _NAMES[1:])]
+        self._parts = [X, *map(self._aligned, (y, weight, offset), _NAMES[1:]), None]
+        self.roles = {"target": None if isinstance(y, da.Array) else getattr(y, "name", None)}
+
+    def with_clusters(self, cluster: Any) -> "DaskRows":
+        other = copy(self)
+        other._parts = [*self._parts[:-1], other._aligned(cluster, "cluster")]
+        return other
 
     def _aligned(self, values: Any, name: str) -> Any:
         """Cut labels, weights or offsets where X is cut."""

@@ -2,10 +2,11 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import reduce
+from types import MappingProxyType
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,7 +20,7 @@ Result = TypeVar("Result")
 BLOCK_VALUES = 2**22
 """32 MB: enough to outweigh the cost of a visit, and little beside the libraries themselves."""
 
-_PER_ROW = ("X", "y", "weight", "offset")
+_PER_ROW = ("X", "y", "weight", "offset", "cluster")
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Rows:
     y: Any = None
     weight: Any = None
     offset: Any = None
+    cluster: Any = None
     _: KW_ONLY
     share: float = 1.0
     """About what part of all the rows these are."""
@@ -102,6 +104,8 @@ class RowSource(ABC):
     block_cost = 2e5
     sample_values = BLOCK_VALUES
     """About how many stored values to gather for the starting point."""
+    roles: Mapping[str, Any] = MappingProxyType({})
+    """The names of the "target", "weight" and "offset" columns, where it has any."""
 
     @abstractmethod
     def fold(
@@ -111,6 +115,10 @@ class RowSource(ABC):
     @abstractmethod
     def predict(self, encoding: Encoding, work: Callable[[Rows], Array], like: Array) -> Any:
         """Return `work`'s results for all rows, in order. `like` is its result for no rows."""
+
+    def with_clusters(self, cluster: Any) -> "RowSource":
+        """Return the same rows, each with the label of its cluster."""
+        raise NotImplementedError
 
     def annotate(self, encoding: Encoding) -> Encoding:
         """Add what a model must remember to read more data of this kind."""

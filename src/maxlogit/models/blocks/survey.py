@@ -26,7 +26,10 @@ class Reading:
 
     soft_labels: bool
     allows_missing: bool
-    absent_classes: tuple[Any, ...]
+    absent_classes: tuple[Any, ...] = ()
+    counts: bool = False
+    """Whether the weights must be whole numbers."""
+    learns_columns: bool = True
 
     @classmethod
     def of(cls, options: Any) -> "Reading":
@@ -54,6 +57,14 @@ class Reading:
                     return None
                 rows = replace(rows, weight=read_weights(rows.weight, len(rows)))
                 keep = rows.weight > 0
+                if (
+                    self.counts
+                    and (broken := np.abs(rows.weight - rows.weight.round()) > 1e-8).any()
+                ):
+                    raise ValueError(
+                        f"frequency is a fraction in row {broken.argmax()}. "
+                        "Counts are whole numbers; give sampling weights as weights=."
+                    )
             if self.absent_classes and not self.soft_labels:
                 classes, codes = self.labels(rows.y)
                 keep &= np.array([c not in self.absent_classes for c in classes.tolist()])[codes]
@@ -102,23 +113,25 @@ class _Seen:
 
 @dataclass(frozen=True)
 class Survey:
-    place: str
-    n_rows: int
-    n_stored: int
-    n_blocks: int
-    width: int
-    named: bool
-    columns: dict[str, _Seen]
+    n_read: int
+    """All rows; the other fields count only those of positive weight."""
+    place: str = ""
+    n_rows: int = 0
+    n_stored: int = 0
+    n_blocks: int = 0
+    width: int = 0
+    named: bool = False
+    columns: dict[str, _Seen] = field(default_factory=dict)
     """Empty for a matrix that is used as it comes."""
-    classes: Array
-    class_totals: Array
-    sample: list[Rows]
+    classes: Array = field(default_factory=lambda: np.zeros(0))
+    class_totals: Array = field(default_factory=lambda: np.zeros(0))
+    sample: list[Rows] = field(default_factory=list)
 
     @classmethod
-    def of(cls, reading: Reading, sample_values: int, block: Rows) -> "Survey | None":
+    def of(cls, reading: Reading, sample_values: int, block: Rows) -> "Survey":
         rows = reading.counted(block)
         if rows is None:
-            return None
+            return cls(len(block))
         n, width = rows.X.shape
         weight = np.ones(n) if rows.weight is None else rows.weight
         with rows.locating_errors():
@@ -128,15 +141,20 @@ class Survey:
             if frame is None and reading.allows_missing:
                 frame = frame_of_matrix(rows.X)
             columns = {}
-            if frame is not None:
+            if frame is not None and reading.learns_columns:
                 columns = {c: _see(frame, c, weight, reading.allows_missing) for c in frame.names}
         totals = weight @ target if target.ndim == 2 else np.bincount(target, weight, len(classes))
         n_stored = stored_values(rows.X)
         size = rows.share * min(sample_values * n / max(n_stored, n), _MOST_SAMPLE_ROWS)
         sample = _draw(rows, weight, target, totals, size)
-        return cls(rows.place, n, n_stored, 1, width, named, columns, classes, totals, [sample])
+        return cls(
+            len(block), rows.place, n, n_stored, 1, width, named, columns, classes, totals, [sample]
+        )
 
     def merged(self, other: "Survey") -> "Survey":
+        n_read = self.n_read + other.n_read
+        if not (self.n_rows and other.n_rows):
+            return replace(self if self.n_rows else other, n_read=n_read)
         self._check_agrees(other)
         classes, codes = np.unique(
             np.concatenate([self.classes, other.classes]), return_inverse=True
@@ -148,6 +166,7 @@ class Survey:
             )
         return replace(
             self,
+            n_read=n_read,
             n_rows=self.n_rows + other.n_rows,
             n_stored=self.n_stored + other.n_stored,
             n_blocks=self.n_blocks + other.n_blocks,
@@ -212,4 +231,4 @@ def _draw(rows: Rows, weight: Array, target: Array, totals: Array, size: float) 
     importance = weight * (target @ shares if target.ndim == 2 else shares[target])
     rng = np.random.default_rng(0)
     index, factor = draw_rows(importance, int(size) + 2, rng, compiled=False)
-    return replace(rows.take(index), weight=weight[index] * factor)
+    return replace(rows.take(index), weight=weight[index] * factor, cluster=None)

@@ -12,7 +12,7 @@ from maxlogit.models.blocks.rows import Rows, RowSource
 from maxlogit.models.blocks.survey import Reading, Survey
 from maxlogit.models.encoding import Encoding
 from maxlogit.models.matrices import refuse_non_finite
-from maxlogit.models.targets import class_factors, read_offset, with_class_factors
+from maxlogit.models.targets import class_factors, read_family, read_offset, with_class_factors
 from maxlogit.models.training import Training, read_training
 from maxlogit.objective.families import Family, Multinomial
 from maxlogit.objective.likelihood import Likelihood
@@ -56,6 +56,8 @@ class Encoder:
 class BlockTraining(Training):
     likelihood: Summed
     encoder: Encoder
+    n_absent: int
+    """Rows of zero weight."""
 
     def class_weighted(self, class_weight: Any) -> Likelihood:
         likelihood, census = self.likelihood, self.likelihood.census
@@ -96,18 +98,47 @@ def read_anywhere(
 def read_blocks(options: Any, source: RowSource, penalised: bool) -> BlockTraining:
     """Survey the source in one pass, under the options of a `LogisticRegression`."""
     reading = Reading.of(options)
-    survey = source.fold(partial(Survey.of, reading, source.sample_values), Survey.merged)
-    if survey is None:
-        raise ValueError("The data has no rows of positive weight.")
+    survey = _survey(source, reading)
     X, y = survey.digest(reading.soft_labels)
     small = read_training(options, X, y, None, None, penalised)
-    encoding = source.annotate(small.encoding)
-    encoder = Encoder(reading, encoding, small.classes, small.likelihood.family.rows(slice(0)))
+    family = small.likelihood.family.rows(slice(0))
+    return _training(
+        source, survey, Encoder(reading, source.annotate(small.encoding), small.classes, family)
+    )
+
+
+def reread_blocks(model: Any, source: RowSource, counts: bool) -> BlockTraining:
+    """Survey the rows that a model was fitted on, and encode them as it does."""
+    reading = Reading(False, False, counts=counts, learns_columns=False)
+    survey = _survey(source, reading)
+    classes, family = read_family(survey.classes, len(survey.classes), None)
+    if not np.array_equal(classes, model.classes_):
+        raise ValueError(
+            f"y has the classes {classes.tolist()}, but the model {model.classes_.tolist()}."
+        )
+    return _training(
+        source, survey, Encoder(reading, model.encoding_, classes, family.rows(slice(0)))
+    )
+
+
+def _survey(source: RowSource, reading: Reading) -> Survey:
+    survey = source.fold(partial(Survey.of, reading, source.sample_values), Survey.merged)
+    if survey is None or not survey.n_rows:
+        raise ValueError("The data has no rows of positive weight.")
+    return survey
+
+
+def _training(source: RowSource, survey: Survey, encoder: Encoder) -> BlockTraining:
     try:
         sample = encoder.encode(Rows.joined(survey.sample))
     except ValueError:
         source.fold(encoder.refuse_non_finite, max)  # The block at fault can say where it is.
         raise
     census = Census(survey.n_rows, survey.n_stored, survey.n_blocks, survey.class_totals)
-    summed = Summed(source, encoder, sample, census)
-    return BlockTraining(encoding, small.classes, likelihood=summed, encoder=encoder)
+    return BlockTraining(
+        encoder.encoding,
+        encoder.classes,
+        likelihood=Summed(source, encoder, sample, census),
+        encoder=encoder,
+        n_absent=survey.n_read - survey.n_rows,
+    )
