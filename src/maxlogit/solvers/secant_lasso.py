@@ -10,6 +10,7 @@ import numpy as np
 
 from maxlogit.arrays import Array
 from maxlogit.objective.penalised import Objective, Point
+from maxlogit.solvers.method import Step
 from maxlogit.solvers.metrics import curvature_floor
 
 _MOST_PAIRS = 40
@@ -65,8 +66,8 @@ class SecantLasso:
         step[-1] -= self._shift(step)
         return step
 
-    def observe(self, objective: Objective, old: Point, new: Point) -> None:
-        move, turn = new.coef - old.coef, new.gradient - old.gradient
+    def observe(self, objective: Objective, step: Step) -> None:
+        move, turn = step.new.coef - step.old.coef, step.new.gradient - step.old.gradient
         if np.vdot(move, turn) > 1e-290:
             self._pairs.append((move, turn))
 
