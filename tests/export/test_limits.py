@@ -80,3 +80,10 @@ def test_sqlite_looks_levels_up_in_an_index():
     with closing(sqlite3.connect(":memory:")) as database:
         database.execute("CREATE TABLE data (shop TEXT)")
         assert "INDEX" in str(database.execute(f"EXPLAIN QUERY PLAN {query}").fetchall())
+
+
+def test_features_that_are_not_columns(export):
+    with pytest.raises(ValueError, match=r"MaxEnt cannot be exported.*computed in Python"):
+        export(ml.MaxEnt().fit([["a"], ["b"]], [0, 1]))
+    with pytest.raises(ValueError, match=r"log\(x\) is not a plain number"):
+        export(ml.logit("y ~ log(x)", {"y": Y, "x": np.arange(1.0, 11)}))

@@ -174,3 +174,14 @@ def test_a_model_from_a_file_reads_labels_and_dates_as_the_reader_does(deployed,
     answered = ~np.isnan(probabilities[:, 0])
     assert answered[:6].all()
     np.testing.assert_allclose(probabilities[answered], wanted[answered], atol=1e-9)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_a_plain_formula(deployed, rng, n_classes):
+    data = stored(customers(rng)).assign(
+        y=rng.choice(["case", "control", "other"][:n_classes], 200)
+    )
+    fit = ml.logit("y ~ age + 收入 + region + C(grade) + member + joined", data)
+    predictions, probabilities = deployed(fit, data)
+    np.testing.assert_allclose(probabilities, fit.predict_proba(data), atol=1e-9)
+    assert predictions.tolist() == fit.predict(data, kind="class").tolist()

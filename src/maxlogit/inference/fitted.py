@@ -30,6 +30,10 @@ class Fitted:
         self.inputs, self.setup, self.estimates = inputs, setup, estimates
         self.totals, self.left_out, self._training = totals, left_out, training
 
+    @property
+    def holds_training(self) -> bool:
+        return self._training is not None
+
     def training(self, purpose: str) -> tuple[Sample, Optimum]:
         if self._training is None:
             raise ValueError(

@@ -46,6 +46,8 @@ def forest_blocks(weights: Weights) -> list[Block]:
     if not len(terms):
         return []
     caption = "Bars are 95% intervals. " if weights.limits else ""
+    if np.isinf(weights.values).any():
+        caption += "An arrow marks a value beyond the scale. "
     if len(terms) < len(weights.names):
         strongest = "best determined" if weights.limits else "largest, in their own units,"
         caption += f"The {len(terms)} {strongest} of {len(weights.names):,} terms."
@@ -63,7 +65,7 @@ def _linear_table(model: LinearClassifier, weights: Weights) -> Table:
         with np.errstate(over="ignore"):
             return [name, text.number(values[0]), text.ratio(np.exp(values[0]))]
 
-    used = weights.values.any(axis=1)
+    used = np.count_nonzero(weights.values, axis=1) > 0
     terms = [j for j in weights.leading(MOST_ROWS) if used[j]]
     rows = [["Intercept", *map(text.number, model.intercept_), *[""] * weights.are_log_odds]]
     rows += [cells(weights.names[j], weights.values[j]) for j in terms]
@@ -73,7 +75,7 @@ def _linear_table(model: LinearClassifier, weights: Weights) -> Table:
     if len(terms) < used.sum():
         caption += f"The {len(terms)} largest of {used.sum():,} terms. "
     if not used.all():
-        zeros = np.flatnonzero(~used)
+        zeros = np.flatnonzero(~used).tolist()
         names = listing((weights.names[j] for j in zeros), len(zeros), 50)
         caption += f"Exactly zero, and not shown: {names}."
     headings = ["Coefficient", "Odds ratio"] if weights.are_log_odds else map(str, weights.labels)

@@ -12,14 +12,16 @@ from maxlogit.report.predictions import Predictions
 
 _FEW_ROWS = 20
 _MOST_CLASS_ROWS = 200
-_MOST_MISTAKES = 15
+_MOST_MISTAKES = 10
 _CALIBRATION = "Rows are grouped by predicted probability. On the dashed line, it comes true."
 
 
 def performance_section(result: Predictions, badge: str, lead: str) -> Section:
     notes = list(result.notes)
     counts = np.bincount(result.actual, minlength=2)
-    if len(result.classes) != 2:
+    if result.in_sets:
+        blocks = _choices(result)
+    elif len(result.classes) != 2 or result.probabilities is None:
         blocks = _many_classes(result)
     elif counts.min() == 0:
         notes.append("These rows are all of one class, so ranking cannot be measured.")
@@ -81,6 +83,20 @@ def _two_classes(result: Predictions) -> list[Block]:
         ),
         _thresholds(ranking, result.threshold),
     ]
+
+
+def _choices(result: Predictions) -> list[Block]:
+    assert result.probabilities is not None
+    weight = np.ones(len(result.actual)) if result.weight is None else result.weight
+    picked, events, chance = result.predicted == 1, result.actual == 1, result.probabilities[:, 1]
+    right = np.average(events[picked], weights=weight[picked])
+    sizes = f"{picked.sum():,} sets, of {len(picked) / picked.sum():.3g} rows on average"
+    figures = [("Sets whose likeliest row is an event", f"{right:.1%}", sizes)]
+    if events.sum() > picked.sum():  # the probabilities are those of a single choice
+        return [Figures(figures)]
+    figures.append(("Log loss", text.number(log_loss(chance[events], weight[events])), "per set"))
+    plot = partial(draw.draw_calibration, events, chance, result.weight)
+    return [Figures(figures), Plot("Calibration", plot, _CALIBRATION)]
 
 
 def _thresholds(ranking: Ranking, own: float) -> Table:

@@ -29,6 +29,8 @@ class Predictions:
     """The rows scored. One with a soft or grouped outcome has an entry above for each class."""
     n_unknown: int = 0
     """The rows left out, for want of a class that the fit knew."""
+    in_sets: bool = False
+    """Whether rows compete in sets, of each of which one is predicted to be the event."""
     threshold: float = 0.5
     notes: list[str] = field(default_factory=list)
 

@@ -92,12 +92,11 @@ class Examples:
         extras = {name: given[name] for name in ("offset", "candidates") if name in given}
         known = class_numbers(fitted.classes_, self._classes)
         probabilities = np.zeros((len(self.strata[rows]), len(self._classes)))
-        probabilities[:, known[known >= 0]] = fitted.predict_proba(given["X"], **extras)[
-            :, known >= 0
-        ]
+        found = fitted.predict_proba(given["X"], **extras)
+        probabilities[:, known[known >= 0]] = found[:, known >= 0]
         predicted, actual = probabilities.argmax(axis=1), self._actual[rows]
-        if getattr(fitted, "threshold_", None) is not None:
-            predicted = class_numbers(fitted.predict(given["X"], **extras), self._classes)
+        if (threshold := getattr(fitted, "threshold_", None)) is not None:
+            predicted = probabilities[:, 1] > threshold
         if actual.ndim == 1:
             actual = np.where(np.isin(actual, known), actual, -1)
         weight = None if self._weight is None else self._weight[rows]

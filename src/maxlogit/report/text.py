@@ -37,7 +37,3 @@ def ratio(value: float) -> str:
 def count(value: float) -> str:
     """Show a total of weights, which is usually whole."""
     return f"{value:,.0f}" if value == round(value) else number(value)
-
-
-def p_value(value: float) -> str:
-    return "–" if math.isnan(value) else "<0.001" if value < 0.001 else f"{value:.3f}"

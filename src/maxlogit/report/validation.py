@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from maxlogit.arrays import Array
+from maxlogit.inference.result import Fit
 from maxlogit.report.blocks import Notes, Section
 from maxlogit.report.performance import performance_section
 from maxlogit.report.predictions import Predictions
@@ -14,6 +15,10 @@ from maxlogit.report.predictions import Predictions
 FOLDS = 5
 # Past these counts more folds would only cost time: an AUC is then known to about 0.01.
 _ENOUGH_ROWS, _ENOUGH_OUTSIDE_COMMONEST = 20_000, 1000
+_UNMEASURED = (
+    "Not measured: this report was given neither held-out rows nor training rows to "
+    "cross-validate on."
+)
 
 
 class Sample(Protocol):
@@ -32,14 +37,21 @@ class Sample(Protocol):
     def predict(self, fitted: Any, rows: Array | None = None) -> Predictions: ...
 
 
-def held_out_section(model: Any, sample: Sample) -> Section:
+def performance(model: Any, sample: Sample | None, option: str) -> Section:
+    """`option` says which rows the sample holds: "held_out" or "training"."""
+    if sample is None:
+        return Section("Performance", [], _UNMEASURED)
+    return (_held_out if option == "held_out" else _cross_validated)(model, sample)
+
+
+def _held_out(model: Any, sample: Sample) -> Section:
     result = sample.predict(model)
     _require_rows(result, "held_out")
     lead = f"Measured on {result.n_rows:,} {sample.unit} given as held out from the fit."
     return performance_section(_annotated(result, model, sample), "Held out", lead)
 
 
-def cross_validated_section(model: Any, sample: Sample) -> Section:
+def _cross_validated(model: Any, sample: Sample) -> Section:
     # A refit would accept any data, so first check that this is the kind that the model takes.
     _require_rows(sample.predict(model, np.arange(min(len(sample.strata), 500))), "training")
     folds = _folds(sample)
@@ -50,11 +62,11 @@ def cross_validated_section(model: Any, sample: Sample) -> Section:
             warnings.simplefilter("ignore")
             try:
                 fitted = sample.refit(np.flatnonzero(folds != fold))
+                parts.append(sample.predict(fitted, np.flatnonzero(folds == fold)))
             except (IndexError, ValueError) as error:  # fixed splits do not suit fewer rows
-                note = f"Cross-validation failed in the refit without fold {fold + 1}. {error}"
+                note = f"Cross-validation failed in fold {fold + 1}. {error}"
                 return Section("Performance", [Notes([note], alarming=True)])
-            parts.append(sample.predict(fitted, np.flatnonzero(folds == fold)))
-        unfinished += not getattr(fitted, "converged_", True)
+        unfinished += not (fitted.converged if isinstance(fitted, Fit) else fitted.converged_)
         result = Predictions.joined(parts)
         rarer = len(result.actual) - np.bincount(result.actual, minlength=1).max()
         if result.n_rows >= _ENOUGH_ROWS and rarer >= _ENOUGH_OUTSIDE_COMMONEST:
@@ -69,7 +81,9 @@ def cross_validated_section(model: Any, sample: Sample) -> Section:
         lead += f" With this much data, only {len(parts)} of the folds had to be scored."
     result = _annotated(result, model, sample)
     if unfinished:
-        result.notes.append(f"{unfinished} of the {len(parts)} refits reached no finite optimum.")
+        result.notes.append(
+            f"{unfinished} of the {len(parts)} refits did not converge to a finite optimum."
+        )
     return performance_section(result, "Cross-validated", lead)
 
 
@@ -95,9 +109,10 @@ def _folds(sample: Sample) -> Array:
 def _annotated(result: Predictions, model: Any, sample: Sample) -> Predictions:
     notes = []
     if result.n_unknown:
+        sets = "a set without a choice, " * result.in_sets
         notes.append(
-            f"Left out of these figures: {result.n_unknown:,} {sample.unit} with a missing value, "
-            "or with a class or level that the fit had not seen."
+            f"Left out of these figures: {result.n_unknown:,} of the {sample.unit}, for a missing "
+            f"value, {sets}or a class or level that the fit had not seen."
         )
     if result.weight is not None:
         notes.append("The figures and counts are weighted.")

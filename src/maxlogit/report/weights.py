@@ -8,8 +8,12 @@ import numpy as np
 import pandas as pd
 
 from maxlogit.arrays import Array
+from maxlogit.inference.result import Fit
 from maxlogit.models.base import require_fitted
 from maxlogit.models.linear import LinearClassifier
+
+# Rows times coefficients cubed: a few seconds of profiling.
+_MOST_PROFILE_WORK = 2e8
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,19 @@ def _largest(values: Array, most: int) -> Array:
     return places[values[places] > 0]
 
 
-def read_weights(model: Any) -> Weights:
+def choose_intervals(fit: Fit, method: str | None) -> str:
+    """Wald's intervals cover poorly where Firth's fit is needed, so it gets profiles if it can."""
+    if method is not None:
+        return method
+    quick = fit.totals.n_rows * fit.rank**3 <= _MOST_PROFILE_WORK
+    possible = fit.cov == "model" and fit.holds_training
+    return "profile" if fit.firth and possible and quick else "wald"
+
+
+def read_weights(model: Any, intervals: str | None = None) -> Weights:
+    if isinstance(model, Fit):
+        return _inferred(model, choose_intervals(model, intervals))
+    refuse_intervals(model, intervals)
     if not isinstance(model, LinearClassifier):
         raise ValueError(
             f"A {type(model).__name__} has no coefficient for each column. "
@@ -57,6 +73,20 @@ def read_weights(model: Any) -> Weights:
     binary = len(model.coef_) == 1
     labels = model.classes_.tolist()[binary:]
     return Weights(model.encoding_.coefficient_names(), labels, model.coef_.T, binary)
+
+
+def refuse_intervals(model: Any, intervals: str | None) -> None:
+    if intervals is not None:
+        raise ValueError(f"A {type(model).__name__} has no intervals. Fit with maxlogit.logit.")
+
+
+def _inferred(fit: Fit, intervals: str) -> Weights:
+    labels = [label for label in fit.classes if label != fit.base]
+    terms = fit.coef.index.tolist()
+    first = int(fit.estimates.status[-1].any())  # the intercept leads
+    columns = (fit.estimates.coef, *fit.conf_int(intervals).to_numpy().T)
+    values, low, high = (column.reshape(len(labels), -1).T[first:] for column in columns)
+    return Weights(terms[first:], labels, values, True, (low, high))
 
 
 def top_features(model: Any, most: int) -> pd.DataFrame:
@@ -76,4 +106,4 @@ def top_features(model: Any, most: int) -> pd.DataFrame:
 
 
 def _other_class(model: Any) -> Any:
-    return model.classes_.tolist()[0]
+    return model.base if isinstance(model, Fit) else model.classes_.tolist()[0]

@@ -16,13 +16,21 @@ from maxlogit.report.plots import style
 _WIDEST_LOG_ODDS = np.log(1e6)
 
 
-def forest(model: Any, *, label: Any = None, top: int = 30, ax: Axes | None = None) -> Axes:
+def forest(
+    model: Any,
+    *,
+    label: Any = None,
+    top: int = 30,
+    intervals: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
     """Plot odds ratios, with 95% intervals if the model has them, for the `top` strongest terms.
 
     A multinomial model shows every class, or just `label`. Without a base class, it shows weights.
+    `intervals` is as for `write_report`.
     """
     check_number("top", top, 1)
-    weights = reading.read_weights(model)
+    weights = reading.read_weights(model, intervals)
     if label is not None and label not in weights.labels:
         raise ValueError(
             f"label is {label!r}, but the model has weights for {weights.labels[:20]}."
