@@ -117,8 +117,7 @@ class Encoding:
         def refilled(column: Column) -> Column:
             if column.fill is None or not column.flagged:
                 return column
-            values = frame.numbers([column.name])[:, 0]
-            return replace(column, fill=_learn_fill(column.name, values, weight).fill)
+            return replace(column, fill=_learn_fill(column.name, frame, weight).fill)
 
         return replace(self, columns=[refilled(column) for column in self.columns or []])
 
