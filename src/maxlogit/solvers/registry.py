@@ -113,7 +113,8 @@ def _minimise_each(
             wanted = _ROUGH if rough else accuracy
             check = None if screens else is_separated
             solution = solution or descend(method, point, wanted, max_iter, record, check)
-            if solver.finisher and not solution.converged and settings.max_iter is None:
+            cut_short = not solution.converged or record.n_iter >= max_iter
+            if solver.finisher and cut_short and settings.max_iter is None:
                 finisher, limit = solver.finisher(objective, settings), max_iter + _AUTO.max_iter
                 solution = descend(finisher, solution.point, wanted, limit, record, check)
             point = solution.point

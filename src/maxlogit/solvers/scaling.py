@@ -13,8 +13,8 @@ from scipy import sparse
 
 from maxlogit.arrays import Array
 from maxlogit.design.sparse import Sparse
+from maxlogit.kernels import pool
 from maxlogit.objective.families import Binary
-from maxlogit.objective.likelihood import Likelihood
 from maxlogit.objective.penalised import Objective, Point
 from maxlogit.solvers.method import Method, Proposal, Settings
 from maxlogit.solvers.scaling_equations import Bins, roots, split_by_total
@@ -65,9 +65,12 @@ class IterativeScaling(Method):
         self._observed_mass = family.weighted(
             np.hstack([1 - shares, shares]) if self._binary else shares
         )
-        self._observed = likelihood.totals(self._observed_mass)
+        # A weight that is held has no gradient, and so no step whatever positive total it has.
+        self._observed = np.where(objective.movable, likelihood.totals(self._observed_mass), 1.0)
+        self._floor = _ROUNDING * self._observed + _TINY
         self._ridge = objective.penalty.ridge[:, 0] * (2 if self._binary else 1)
-        self._unseen = np.nonzero((self._observed == 0) & (self._ridge == 0)[:, None])
+        self._has_prior = bool(self._ridge.any())
+        self._unseen = np.flatnonzero((self._observed == 0) & (self._ridge == 0)[:, None])
         self._vanished: Array | None = None
 
     def _feature_totals(self) -> Array:
@@ -86,14 +89,14 @@ class IterativeScaling(Method):
         """Return the steps that bring the model's expectations to `target` - ridge * step."""
 
     def propose(self, point: Point) -> Proposal:
-        objective = self.objective
-        pull = self._by_label(objective.penalty.ridge * point.coef)
-        target = self._observed - pull
-        expected = target + self._by_label(point.gradient)
-        np.maximum(expected, _ROUNDING * self._observed + _TINY, out=expected)
+        objective, target = self.objective, self._observed.copy()
+        if self._has_prior:
+            target -= self._by_label(objective.penalty.ridge * point.coef)
+        expected = np.maximum(target + self._by_label(point.gradient), self._floor)
+        unseen = expected.take(self._unseen)
         if self._vanished is None:
-            self._vanished = np.maximum(_VANISHED * expected[self._unseen], _TINY)
-        target[self._unseen] = np.minimum(self._vanished, expected[self._unseen])
+            self._vanished = np.maximum(_VANISHED * unseen, _TINY)
+        target.put(self._unseen, np.minimum(self._vanished, unseen))
         step = self._solve(point, expected, target)
         if self._binary:
             step = step[:, 1:] - step[:, :1]
@@ -115,9 +118,15 @@ class GIS(IterativeScaling):
         self._bins = Bins(np.arange(width + 1), np.full(width, self._bound))
 
     def _solve(self, point: Point, expected: Array, target: Array) -> Array:
-        if not self._ridge.any():
+        if not self._has_prior:
             return np.log(target / expected) / self._bound
-        return roots(self._bins, expected, target, self._ridge, self.objective.likelihood.compiled)
+        compiled = self.objective.likelihood.compiled
+
+        def solve(part: slice) -> Array:
+            bins = self._bins.part(part)[0]
+            return roots(bins, expected[part], target[part], self._ridge[part], compiled)
+
+        return np.concatenate(pool.map_items(solve, self._bins.shares(target.shape[1])))
 
 
 class IIS(IterativeScaling):
@@ -133,28 +142,35 @@ class IIS(IterativeScaling):
         ones = sparse.csr_array(np.ones((likelihood.n_rows, 1)))
         values = sparse.hstack([likelihood.design.to_sparse(), ones], format="csr")
         totals = self._feature_totals()
-        # Classes with the same free features have the same totals, and share their bins.
-        alike = (movable == movable[:, :1]).all()
-        self._groups = []
-        for k in range(1 if alike else movable.shape[1]):
-            used = values.copy()
-            used.data *= movable[used.indices, k] & (totals[:, k] > 0).repeat(np.diff(used.indptr))
-            used.eliminate_zeros()
-            features, bins, binned = split_by_total(used, totals[:, k])
-            if len(features):
-                classes = slice(None) if alike else slice(k, k + 1)
-                counter = Likelihood(Sparse(binned, likelihood.compiled), likelihood.family)
-                self._groups.append((features, classes, bins, counter))
+        # Labels with the same free features have the same totals, and share their bins.
+        self._shared = bool((movable == movable[:, :1]).all())
+        if self._shared:
+            movable, totals = movable[:, :1], totals[:, :1]
+        # Otherwise each label gets a copy of the rows, with the features that it has.
+        by_column, counted = values.tocsc(), sparse.diags_array(1.0 * (totals.T.ravel() > 0))
+        copies = sparse.block_diag([by_column[:, free] for free in movable.T], "csr")
+        used, self._bins, binned = split_by_total(counted @ copies, totals.T.ravel())
+        labels, features = (index[used] for index in np.nonzero(movable.T))
+        self._places, self._ridges = features * movable.shape[1] + labels, self._ridge[features]
+        self._binning = Sparse(binned.T.tocsr(), likelihood.compiled)
 
     def _solve(self, point: Point, expected: Array, target: Array) -> Array:
-        likelihood, step = self.objective.likelihood, np.zeros_like(target)
+        likelihood = self.objective.likelihood
         residual = likelihood.family.link(point.scores, likelihood.compiled)[1]
         mass = self._by_label(residual) + self._observed_mass * (1 + _ROUNDING)
-        for features, classes, bins, counter in self._groups:
-            binned = counter.totals(np.ascontiguousarray(mass[:, classes]))[:-1] + _TINY
-            wanted, ridge = target[:, classes].take(features, axis=0), self._ridge.take(features)
-            step[features, classes] = roots(bins, binned, wanted, ridge, likelihood.compiled)
-        return step
+        mass = mass if self._shared else mass.T.reshape(-1, 1)
+        wanted = target.reshape(-1, mass.shape[1])
+        step = np.zeros_like(wanted)
+
+        def solve(part: slice) -> None:
+            bins, span = self._bins.part(part)
+            binned = np.full((len(bins.totals), mass.shape[1]), _TINY)
+            self._binning.rows(span).add_scores(mass, binned)
+            places, ridge = self._places[part], self._ridges[part]
+            step[places] = roots(bins, binned, wanted.take(places, 0), ridge, likelihood.compiled)
+
+        pool.map_items(solve, self._bins.shares(mass.shape[1]))
+        return step.reshape(target.shape)
 
 
 def _refuse_negative(objective: Objective, solver: str) -> None:

@@ -27,6 +27,18 @@ class Bins:
     totals: Array
     """Ascending within a feature."""
 
+    def shares(self, n_classes: int) -> list[slice]:
+        """Cut the features into a run for each thread that is worth waking."""
+        count = min(pool.thread_count(), len(self.totals) * n_classes // _BINS_PER_THREAD + 1)
+        edges = np.searchsorted(self.starts, np.arange(count + 1) * len(self.totals) // count)
+        return [slice(first, stop) for first, stop in pairwise(edges.tolist()) if first < stop]
+
+    def part(self, features: slice) -> tuple["Bins", slice]:
+        """Return the bins of a run of features, and where they lie among all the bins."""
+        starts = self.starts[features.start : features.stop + 1]
+        span = slice(starts[0], starts[-1])
+        return Bins(starts - starts[0], self.totals[span]), span
+
 
 def split_by_total(
     values: sparse.csr_array, row_totals: Array
@@ -58,16 +70,7 @@ def roots(bins: Bins, expected: Array, target: Array, ridge: Array, compiled: bo
     if not compiled:
         return _plain_roots(bins, expected, target, ridge)
     out, limits = np.empty_like(target), (_MOST_STEPS, _PRECISION, _LARGEST_EXPONENT)
-
-    def solve(edges: tuple[int, int]) -> None:
-        part, starts = slice(*edges), bins.starts[edges[0] : edges[1] + 1]
-        kernels.scaling.roots(
-            starts, bins.totals, expected, target[part], ridge[part], limits, out[part]
-        )
-
-    count = min(pool.thread_count(), expected.size // _BINS_PER_THREAD + 1)
-    shares = np.searchsorted(bins.starts, np.arange(count + 1) * len(expected) // count)
-    pool.map_items(solve, list(pairwise(shares.tolist())))
+    kernels.scaling.roots(bins.starts, bins.totals, expected, target, ridge, limits, out)
     return out
 
 

@@ -174,6 +174,7 @@ def _fit_grid(
         ruled_out = None if choices.allowed is None else choices.table(np.zeros(len(choices)))
         classes = Multinomial(examples.target, examples.weight, n_labels)
         likelihood = Likelihood(Sparse(matrix), classes, ruled_out)
+    likelihood.design.compiled = likelihood.compiled
     held = np.zeros(likelihood.shape, bool)
     held[-1] = not options.fit_intercept
     if options.observed_only:
