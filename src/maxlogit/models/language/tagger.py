@@ -41,7 +41,7 @@ class Tagger(TaggerModel, Estimator):
         self,
         *,
         features: Any = None,
-        C: float = 1.0,
+        C: float = 2.0,
         l1_ratio: float = 0.0,
         solver: str = "auto",
         cutoff: int = 1,

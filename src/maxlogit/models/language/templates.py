@@ -23,12 +23,15 @@ VIEWS = (
     *(f"suffix{size}" for size in (1, 2, 3, 4, 5)),
 )
 
+# Chosen on the development set of the English Web Treebank.
 DEFAULT_TEMPLATES: list[Template] = [
     *([(view, 0)] for view in VIEWS if view not in ("tags", "usual")),
     *([("word", offset)] for offset in (-2, -1, 1, 2)),
     *([(view, offset)] for view in ("shape", "suffix1", "suffix3") for offset in (-1, 1)),
-    [("word", -1), ("word", 0)],
-    [("word", 0), ("word", 1)],
+    *([("tags", offset)] for offset in (1, 2)),
+    *([(view, -1), ("word", 0)] for view in ("word", "usual")),
+    *([("word", 0), (view, 1)] for view in ("word", "usual")),
+    [("shape", -1), ("shape", 0), ("shape", 1)],
 ]
 
 # A rarer word's tags would give its own label away in training, and mislead on new text.
