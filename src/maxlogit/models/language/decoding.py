@@ -10,7 +10,7 @@ from maxlogit.arrays import Array
 
 # Rough nanoseconds: NumPy's cost for each pair of tags and each step, and loading the kernel.
 _PAIR_COST, _STEP_COST, _LOADING_COST = 2.0, 15_000.0, 3e8
-_MOST_PAIRS_AT_ONCE = 2**18
+_MOST_PAIRS_AT_ONCE = 2**17
 
 
 class Decoder:
@@ -59,7 +59,8 @@ def _side_by_side(
     unfinished = np.searchsorted(-lengths, -np.arange(1, lengths[0]))
     steps = [firsts[:count] + position for position, count in enumerate(unfinished.tolist(), 1)]
     for words in steps:
-        nodes[words] += (nodes[words - 1].T[:, :, None] + transitions[:, None]).max(axis=0)
+        reached = np.ascontiguousarray(nodes[words - 1].T)
+        nodes[words] += (reached[:, None] + transitions[:, :, None]).max(axis=0).T
     lasts = firsts + lengths - 1
     tags[lasts] = nodes[lasts].argmax(axis=1)
     for words in reversed(steps):

@@ -17,7 +17,8 @@ from maxlogit.models.language.tagging import (
     word_contexts,
     word_place,
 )
-from maxlogit.models.language.templates import DEFAULT_TEMPLATES, TemplateReader, learn_lexicon
+from maxlogit.models.language.templates import DEFAULT_TEMPLATES, learn_columns
+from maxlogit.models.language.views import learn_lexicon
 from maxlogit.models.maxent.choices import Choices, Examples
 from maxlogit.models.maxent.contexts import Entries, Numbers, learn_from, read_entries
 from maxlogit.models.maxent.training import fit_predicates, read_options
@@ -41,7 +42,7 @@ class Tagger(TaggerModel, Estimator):
         self,
         *,
         features: Any = None,
-        C: float = 2.0,
+        C: float = 1.0,
         l1_ratio: float = 0.0,
         solver: str = "auto",
         cutoff: int = 1,
@@ -72,7 +73,7 @@ class Tagger(TaggerModel, Estimator):
 
         def read(numbers: Numbers) -> Entries:
             if own:
-                columns = TemplateReader(DEFAULT_TEMPLATES, lexicon, numbers).columns(sentences)
+                columns = learn_columns(DEFAULT_TEMPLATES, lexicon, sentences, numbers)
                 starts = np.arange(0, columns.size + 1, columns.shape[1])
                 entries = starts, columns.ravel(), np.ones(columns.size)
             else:

@@ -9,9 +9,11 @@ import numpy as np
 from scipy import sparse
 
 from maxlogit.arrays import Array
+from maxlogit.kernels import pool
 from maxlogit.models.base import require_fitted
 from maxlogit.models.language.decoding import Decoder
-from maxlogit.models.language.templates import Template, TemplateReader
+from maxlogit.models.language.templates import Template, TemplateIndex
+from maxlogit.models.language.views import Lexicon
 from maxlogit.models.maxent.choices import check_count
 from maxlogit.models.maxent.contexts import Place, all_are, as_context, read_rows
 from maxlogit.models.maxent.weights import FUNCTION_NEEDED, WeightedFeatures
@@ -20,8 +22,7 @@ Sentences = Sequence[Sequence[Any]]
 WordFeatures = Callable[[Sequence[Any], int], Any]
 
 # Words times tags in a batch: few enough for the scores to stay in cache.
-_BATCH_SCORES = 2**16
-_MOST_REACH = 100
+_BATCH_SCORES = 2**17
 
 
 class TaggerModel(WeightedFeatures):
@@ -33,7 +34,7 @@ class TaggerModel(WeightedFeatures):
     def _prepare(
         self,
         templates: Sequence[Template] | None,
-        lexicon: dict[str, list[str]],
+        lexicon: Lexicon,
         function: WordFeatures | None,
     ) -> None:
         """Set up decoding, with the tagger's own templates or else the user's function."""
@@ -41,8 +42,8 @@ class TaggerModel(WeightedFeatures):
         vocabulary, grid = self._features.vocabulary, self._grid
         assert grid is not None
         if templates is not None:
-            self._reader = TemplateReader(templates, lexicon, vocabulary.find)
-        rows = np.fromiter(vocabulary.find(history_predicates(self.classes_)), np.intp)
+            self._index = TemplateIndex(templates, lexicon, vocabulary.names)
+        rows = np.array([vocabulary.search(name) for name in history_predicates(self.classes_)])
         transitions = grid[rows] * (rows >= 0)[:, None] + self.intercept_
         self._decoder = Decoder(transitions[-1], transitions[:-1])
 
@@ -51,19 +52,26 @@ class TaggerModel(WeightedFeatures):
         require_fitted(self)
         sentences = read_sentences(sentences, self._templates is not None)
         lengths = list(map(len, sentences))
-        edges, tags = [0, *accumulate(lengths)], []
-        for first, stop in _batches(lengths, _BATCH_SCORES // len(self.classes_)):
-            scores = self._word_matrix(sentences[first:stop], first) @ self._grid
-            inner = np.array([0, *accumulate(filter(None, lengths[first:stop]))])
-            tags += self.classes_.take(self._decoder.decode(scores, inner)).tolist()
-        return [tags[first:stop] for first, stop in pairwise(edges)]
+
+        def tag(batch: tuple[int, int]) -> list[Any]:
+            scores = self._word_matrix(sentences[slice(*batch)], batch[0]) @ self._grid
+            edges = np.array([0, *accumulate(filter(None, lengths[slice(*batch)]))])
+            return self.classes_.take(self._decoder.decode(scores, edges)).tolist()
+
+        batches = list(_batches(lengths, _BATCH_SCORES // len(self.classes_)))
+        if len(batches) > 1 and self._function is None:
+            with pool.threads(getattr(self, "n_jobs", None)):
+                tags = list(chain.from_iterable(pool.map_items(tag, batches)))
+        else:
+            tags = list(chain.from_iterable(map(tag, batches)))
+        return [tags[first:stop] for first, stop in pairwise(accumulate(lengths, initial=0))]
 
     def _word_matrix(self, sentences: Sentences, first: int) -> sparse.csr_array:
         vocabulary = self._features.vocabulary
         if self._function is not None:
             contexts = word_contexts(self._function, sentences)
             return vocabulary.encode(contexts, word_place(sentences, first))
-        columns = self._reader.columns(sentences)
+        columns = self._index.columns(sentences)
         starts = np.arange(0, columns.size + 1, columns.shape[1], dtype=np.int32)
         parts = ((columns >= 0).ravel().astype(np.float64), np.maximum(columns, 0).ravel(), starts)
         return sparse.csr_array(parts, shape=(len(columns), len(vocabulary)))
@@ -75,9 +83,9 @@ class TaggerModel(WeightedFeatures):
         return sum(map(eq, chain.from_iterable(predicted), truth)) / len(truth)
 
     def knows(self, word: str) -> bool:
-        """Whether the tagger has weights for this word itself, in any letter case."""
+        """Whether the tagger's own features include this word itself, in any letter case."""
         require_fitted(self)
-        return f"word[0]={word.lower()}" in self._features.vocabulary.numbers
+        return self._templates is not None and self._index.knows(word)
 
     def to_state(self) -> dict[str, Any]:
         own = {"column": self.column_, "templates": self._templates, "lexicon": self._lexicon}
@@ -89,8 +97,6 @@ class TaggerModel(WeightedFeatures):
         model.column_, templates = str(state["column"]), state["templates"]
         if state["pairs"] is not None:
             raise ValueError("a tagger has a weight for every predicate and tag")
-        if not all(abs(at) <= _MOST_REACH and at == int(at) for _, at in chain(*templates or ())):
-            raise ValueError("its templates reach too far")
         lexicon = {word: list(map(str, tags)) for word, tags in state["lexicon"].items()}
         model._prepare(templates, lexicon, None)
         return model

@@ -1,27 +1,23 @@
-"""The tagger's own features: views of a word and of its neighbours, for any language.
+"""The tagger's own predicates: views of a word and of its neighbours.
 
-A template such as (("word", -1), ("word", 0)) makes the predicate "word[-1],word[0]=of the".
-Saved models name their templates, so a view's meaning must never change.
+The template [("word", -1), ("word", 0)] makes predicates such as "word[-1],word[0]=of the".
+Beyond a sentence's ends, every view is empty. Each view's values are numbered, so that finding
+a predicate takes arithmetic, and strings are handled only once for each distinct word.
 """
 
+import math
 from array import array
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import chain, compress, groupby, repeat
-from operator import add, itemgetter
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Sequence
+from itertools import accumulate, chain, repeat
 
 import numpy as np
 
 from maxlogit.arrays import Array
-from maxlogit.models.maxent.contexts import Numbers
+from maxlogit.models.language.views import SEPARATOR, VIEWS, Lexicon, views
+from maxlogit.models.maxent.contexts import Numbers, numbering
 
 Template = Sequence[tuple[str, int]]
-
-VIEWS = (
-    *("form", "word", "shape", "length", "tags", "usual"),
-    *(f"prefix{size}" for size in (1, 2, 3, 4)),
-    *(f"suffix{size}" for size in (1, 2, 3, 4, 5)),
-)
 
 # Chosen on the development set of the English Web Treebank.
 DEFAULT_TEMPLATES: list[Template] = [
@@ -34,99 +30,123 @@ DEFAULT_TEMPLATES: list[Template] = [
     [("shape", -1), ("shape", 0), ("shape", 1)],
 ]
 
-# A rarer word's tags would give its own label away in training, and mislead on new text.
-_LEAST_COUNT = 3
-_LEAST_SHARE = 0.1
-_MOST_REMEMBERED = 2**17
+_MOST_REMEMBERED = 2**18
+_MOST_REACH = 100
 
 
-class _CharacterKinds(dict[int, str]):
-    def __missing__(self, code: int) -> str:
-        char = chr(code)
-        kinds = (char.isupper(), char.islower(), char.isdigit(), char.isnumeric(), char.isalpha())
-        self[code] = kind = ("Xxdna" + char)[(*kinds, True).index(True)]
-        return kind
+class _Windows(dict[str | None, bytes]):
+    """Remembers the numbers of each word's views. None is the margin between sentences."""
 
+    def __init__(
+        self,
+        templates: Sequence[Template],
+        lexicon: Lexicon,
+        number: Callable[[Sequence[str]], Iterable[int]],
+    ) -> None:
+        self._lexicon, self._number = lexicon, number
+        parts = list(chain.from_iterable(templates))
+        self._steps = np.array([at * len(VIEWS) + VIEWS.index(view) for view, at in parts], np.intp)
+        self._reach = max(abs(int(at)) for _, at in parts)
+        if self._reach > _MOST_REACH:
+            raise ValueError("a template reaches too far")
 
-_KINDS = _CharacterKinds()
+    def __missing__(self, word: str | None) -> bytes:
+        seen = [""] * len(VIEWS) if word is None else views(word, self._lexicon)
+        self[word] = numbers = array("i", self._number(seen)).tobytes()
+        return numbers
 
-
-def learn_lexicon(words: Iterable[str], tags: Iterable[object]) -> dict[str, list[str]]:
-    """Return the usual tags of each frequent word, commonest first."""
-    counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for (word, tag), count in sorted(
-        Counter(zip(map(str.lower, words), tags, strict=True)).items()
-    ):
-        counts[word][str(tag)] = count
-    return {
-        word: [tag for tag, count in seen.most_common() if count >= _LEAST_SHARE * total]
-        for word, seen in counts.items()
-        if (total := seen.total()) >= _LEAST_COUNT
-    }
-
-
-def views(form: str, lexicon: dict[str, list[str]]) -> tuple[str, ...]:
-    """Return a word's views, in the order of `VIEWS`."""
-    word = form.lower()
-    shape = "".join(map(itemgetter(0), groupby(form.translate(_KINDS))))
-    tags = lexicon.get(word) or ["?"]
-    return (
-        *(form, word, shape, str(min(len(form), 8)), "|".join(sorted(tags)), tags[0]),
-        *(word[:1], word[:2], word[:3], word[:4]),
-        *(word[-1:], word[-2:], word[-3:], word[-4:], word[-5:]),
-    )
+    def read(self, sentences: Sequence[Sequence[str]]) -> Array:
+        """Return a row for each word, with the number of the value in each part of each template."""
+        if len(self) > _MOST_REMEMBERED:
+            self.clear()
+        margin = [None] * self._reach
+        padded = chain(*chain.from_iterable(zip(repeat(margin), sentences)), margin)
+        numbers = np.frombuffer(b"".join(map(self.__getitem__, padded)), np.intc)
+        margins = np.arange(1, len(sentences) + 1).repeat(list(map(len, sentences))) * self._reach
+        places = np.arange(len(margins)) + margins
+        return numbers.take((places * len(VIEWS))[:, None] + self._steps)
 
 
 def _prefix(template: Template) -> str:
     return ",".join(f"{view}[{offset}]" for view, offset in template) + "="
 
 
-class TemplateReader:
-    """Finds each word's predicates. What depends on one word alone is worked out once."""
-
-    def __init__(
-        self, templates: Sequence[Template], lexicon: dict[str, list[str]], numbers: Numbers
-    ) -> None:
-        self._lexicon, self._numbers = lexicon, numbers
-        single = [template for template in templates if len(template) == 1]
-        self._prefixes = list(map(_prefix, single))
-        self._views = [VIEWS.index(view) for ((view, _),) in single]
-        offsets = np.array([offset for ((_, offset),) in single], np.intp)
-        self._steps = offsets * len(single) + np.arange(len(single))
-        self._joint = [
-            (_prefix(template), [(VIEWS.index(view), offset) for view, offset in template])
-            for template in templates
-            if len(template) > 1
+def learn_columns(
+    templates: Sequence[Template],
+    lexicon: Lexicon,
+    sentences: Sequence[Sequence[str]],
+    numbers: Numbers,
+) -> Array:
+    """Return a row for each word, with the column that `numbers` gives each of its predicates."""
+    seen = [numbering() for _ in VIEWS]
+    windows = _Windows(templates, lexicon, lambda own: map(dict.__getitem__, seen, own))
+    parts = iter(np.ascontiguousarray(windows.read(sentences).T))
+    values, columns = dict(zip(VIEWS, map(list, seen), strict=True)), []
+    for template in templates:
+        sizes = [len(values[view]) for view, _ in template]
+        keys = np.ravel_multi_index([next(parts) for _ in template], sizes)
+        keys, places = np.unique(keys, return_inverse=True) if len(sizes) > 1 else (range(*sizes), keys)
+        spelt = [
+            map(values[view].__getitem__, own.tolist())
+            for (view, _), own in zip(template, np.unravel_index(keys, sizes), strict=True)
         ]
-        self._reach = max(1, *(abs(offset) for _, offset in chain(*templates)))
-        self._known: dict[str | None, tuple[bytes, tuple[str, ...]]] = {}
+        names = map(_prefix(template).__add__, map(SEPARATOR.join, zip(*spelt, strict=True)))
+        columns.append(np.fromiter(numbers(names), np.int32)[places])
+    return np.column_stack(columns)
 
-    def _describe(self, word: str | None) -> tuple[bytes, tuple[str, ...]]:
-        """Return the numbers of a word's single predicates, and its views. None is the margin."""
-        seen = ("",) * len(VIEWS) if word is None else views(word, self._lexicon)
-        names = map(add, self._prefixes, map(seen.__getitem__, self._views))
-        self._known[word] = description = array("i", self._numbers(names)).tobytes(), seen
-        return description
+
+class TemplateIndex:
+    """Finds words' predicates among a model's, which must be sorted."""
+
+    def __init__(self, templates: Sequence[Template], lexicon: Lexicon, names: list[str]) -> None:
+        templates = sorted(templates, key=len)
+        # Zero stands for a value that no predicate has.
+        self._seen: dict[str, dict[str, int]] = {view: numbering(1) for view in VIEWS}
+        runs = [self._parse(template, names) for template in templates]
+        shapes = [[len(self._seen[view]) + 1 for view, _ in template] for template in templates]
+        # Each template has a range of keys, in which its parts' numbers are the digits.
+        *bases, end = accumulate(map(math.prod, shapes), initial=0)
+        self._bases = np.array(bases, np.int64)
+        self._strides = np.array([math.prod(own[i + 1 :]) for own in shapes for i in range(len(own))])
+        self._firsts = np.cumsum([0, *map(len, shapes[:-1])])
+        keys = [
+            base + np.ravel_multi_index(parts, shape)
+            for base, shape, (parts, _) in zip(bases, shapes, runs, strict=True)
+        ]
+        keys_found = np.concatenate([*keys, [end]])
+        columns = np.concatenate([*(own for _, own in runs), [-1]]).astype(np.int32)
+        # One view's keys are few enough for a table. Those of several are searched for.
+        self._n_single = sum(len(template) == 1 for template in templates)
+        self._table = np.full([*bases, end][self._n_single], -1, np.int32)
+        single = keys_found < len(self._table)
+        self._table[keys_found[single]] = columns[single]
+        order = np.flatnonzero(~single)[np.argsort(keys_found[~single])]
+        self._keys, self._columns = keys_found[order], columns[order]
+        self._seen = {view: dict(seen) for view, seen in self._seen.items()}
+        self._windows = _Windows(templates, lexicon, self._number)
+
+    def _parse(self, template: Template, names: list[str]) -> tuple[list[Array], Array]:
+        """Return the numbers of the values in a template's predicates, and their columns."""
+        prefix = _prefix(template)
+        first, stop = bisect_left(names, prefix), bisect_left(names, prefix[:-1] + ">")
+        values = SEPARATOR.join([name[len(prefix) :] for name in names[first:stop]]).split(SEPARATOR)
+        parts = [
+            np.fromiter(map(self._seen[view].__getitem__, values[i :: len(template)]), int, stop - first)
+            for i, (view, _) in enumerate(template)
+        ]
+        return parts, np.arange(first, stop)
+
+    def _number(self, own: Sequence[str]) -> Iterable[int]:
+        return map(dict.get, self._seen.values(), own, repeat(0))
+
+    def knows(self, word: str) -> bool:
+        return word.lower().replace(SEPARATOR, "_") in self._seen["word"]
 
     def columns(self, sentences: Sequence[Sequence[str]]) -> Array:
-        """Return a row for each word, with the number of each template's predicate."""
-        if len(self._known) > _MOST_REMEMBERED:
-            self._known.clear()
-        margin, known = [None] * self._reach, self._known.get
-        padded = list(chain(*chain.from_iterable(zip(repeat(margin), sentences)), margin))
-        described = [known(word) or self._describe(word) for word in padded]
-        places = np.array([place for place, word in enumerate(padded) if word is not None])
-        width = len(self._steps)
-        single = np.frombuffer(b"".join(map(itemgetter(0), described)), np.intc)
-        out = np.empty((len(places), width + len(self._joint)), np.int32)
-        out[:, :width] = single.take((places * width)[:, None] + self._steps)
-        seen, inner = list(map(itemgetter(1), described)), len(padded) - self._reach
-        is_word = [word is not None for word in padded[self._reach : inner]]
-        for column, (prefix, parts) in enumerate(self._joint, width):
-            values = [
-                map(itemgetter(view), compress(seen[self._reach + offset :], is_word))
-                for view, offset in parts
-            ]
-            names = map(prefix.__add__, map(" ".join, zip(*values, strict=True)))
-            out[:, column] = np.fromiter(self._numbers(names), np.int32, len(places))
-        return out
+        """Return a row for each word, with the column of each template's predicate, or -1."""
+        parts, n = self._windows.read(sentences), self._n_single
+        keys = np.add.reduceat(parts[:, n:] * self._strides[n:], self._firsts[n:] - n, axis=1)
+        keys += self._bases[n:]
+        places = self._keys.searchsorted(keys)
+        joint = np.where(self._keys.take(places) == keys, self._columns.take(places), -1)
+        return np.concatenate([self._table.take(parts[:, :n] + self._bases[:n]), joint], axis=1)

@@ -4,6 +4,7 @@ Every loop over single entries runs inside `map` or NumPy, which is several time
 Python's own.
 """
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
@@ -36,7 +37,7 @@ def row_number(row: int) -> str:
 
 
 class Vocabulary:
-    """Names, numbered in order."""
+    """Names, sorted and numbered."""
 
     def __init__(self, names: Sequence[str]) -> None:
         self.names = list(names)
@@ -51,6 +52,11 @@ class Vocabulary:
     def find(self, names: Iterable[str]) -> Iterator[int]:
         """Yield each name's number, or -1."""
         return map(self.numbers.get, names, repeat(-1))
+
+    def search(self, name: str) -> int:
+        """Return one name's number, or -1, without the cost of indexing them all."""
+        place = bisect_left(self.names, name)
+        return place if self.names[place : place + 1] == [name] else -1
 
     def encode(self, contexts: Iterable[Any], place: Place = row_number) -> sparse.csr_array:
         """Return a row for each context. Unknown names are left out."""
@@ -71,9 +77,9 @@ def saved_vocabulary(names: Any) -> Vocabulary:
     return Vocabulary(names)
 
 
-def numbering() -> defaultdict[Any, int]:
+def numbering(first: int = 0) -> defaultdict[Any, int]:
     """Return a dict that gives each new key the next number."""
-    return defaultdict(count().__next__)
+    return defaultdict(count(first).__next__)
 
 
 def learn_vocabulary(
