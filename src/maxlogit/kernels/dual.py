@@ -1,6 +1,5 @@
 """One sweep of dual coordinate ascent for the multinomial ridge on sparse rows."""
 
-
 import numpy as np
 
 from maxlogit.arrays import Array

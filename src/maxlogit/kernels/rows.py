@@ -1,6 +1,5 @@
 """Loops over rows that NumPy would run in several passes."""
 
-
 from maxlogit.arrays import Array
 from maxlogit.kernels.compiler import kernel
 

@@ -56,7 +56,7 @@ class _Windows(dict[str | None, bytes]):
         return numbers
 
     def read(self, sentences: Sequence[Sequence[str]]) -> Array:
-        """Return a row for each word, with the number of the value in each part of each template."""
+        """Return a row for each word, with the number of each part of each template."""
         if len(self) > _MOST_REMEMBERED:
             self.clear()
         margin = [None] * self._reach
@@ -85,14 +85,23 @@ def learn_columns(
     for template in templates:
         sizes = [len(values[view]) for view, _ in template]
         keys = np.ravel_multi_index([next(parts) for _ in template], sizes)
-        keys, places = np.unique(keys, return_inverse=True) if len(sizes) > 1 else (range(*sizes), keys)
+        keys, places = _worth_keeping(keys) if len(sizes) > 1 else (np.arange(*sizes), keys)
         spelt = [
             map(values[view].__getitem__, own.tolist())
             for (view, _), own in zip(template, np.unravel_index(keys, sizes), strict=True)
         ]
         names = map(_prefix(template).__add__, map(SEPARATOR.join, zip(*spelt, strict=True)))
-        columns.append(np.fromiter(numbers(names), np.int32)[places])
+        columns.append(np.fromiter(chain(numbers(names), [-1]), np.int32)[places])
     return np.column_stack(columns)
+
+
+def _worth_keeping(keys: Array) -> tuple[Array, Array]:
+    """Return the keys that recur, and each key's place among them or -1.
+
+    Combinations seen once would be half of the model, and add nothing to its accuracy.
+    """
+    distinct, places, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    return distinct[counts > 1], np.where(counts > 1, np.cumsum(counts > 1) - 1, -1)[places]
 
 
 class TemplateIndex:
@@ -107,7 +116,9 @@ class TemplateIndex:
         # Each template has a range of keys, in which its parts' numbers are the digits.
         *bases, end = accumulate(map(math.prod, shapes), initial=0)
         self._bases = np.array(bases, np.int64)
-        self._strides = np.array([math.prod(own[i + 1 :]) for own in shapes for i in range(len(own))])
+        self._strides = np.array(
+            [math.prod(own[i + 1 :]) for own in shapes for i in range(len(own))]
+        )
         self._firsts = np.cumsum([0, *map(len, shapes[:-1])])
         keys = [
             base + np.ravel_multi_index(parts, shape)
@@ -129,9 +140,13 @@ class TemplateIndex:
         """Return the numbers of the values in a template's predicates, and their columns."""
         prefix = _prefix(template)
         first, stop = bisect_left(names, prefix), bisect_left(names, prefix[:-1] + ">")
-        values = SEPARATOR.join([name[len(prefix) :] for name in names[first:stop]]).split(SEPARATOR)
+        values = SEPARATOR.join([name[len(prefix) :] for name in names[first:stop]]).split(
+            SEPARATOR
+        )
         parts = [
-            np.fromiter(map(self._seen[view].__getitem__, values[i :: len(template)]), int, stop - first)
+            np.fromiter(
+                map(self._seen[view].__getitem__, values[i :: len(template)]), int, stop - first
+            )
             for i, (view, _) in enumerate(template)
         ]
         return parts, np.arange(first, stop)

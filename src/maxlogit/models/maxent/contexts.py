@@ -94,7 +94,7 @@ def learn_from(read: Callable[[Numbers], Entries]) -> tuple[Vocabulary, sparse.c
     seen = numbering()
     starts, columns, values = read(partial(map, seen.__getitem__))
     names = sorted(seen)
-    ranks = np.empty(len(names), np.int32)
+    ranks = np.full(len(names) + 1, -1, np.int32)  # The last lets a column of -1 stay so.
     ranks[np.fromiter(map(seen.__getitem__, names), np.intp)] = np.arange(len(names))
     return Vocabulary(names), sparse_rows(starts, ranks[columns], values, len(names))
 
