@@ -32,6 +32,7 @@ _NOT_THE_FIT = (
     "that it was fitted on, and its sample_weight as weights= (sampling weights) or "
     "frequency= (counts). If it did not converge, fit it again."
 )
+_ROWS_COMPARED = 2000
 
 
 def infer(
@@ -147,6 +148,8 @@ def _check_same_fit(model: Any, likelihood: Likelihood, start: Array, outcome: O
     if outcome.separation is not None:
         same = likelihood.evaluate(start)[0] - point.value <= slack * point.value + 1e-3
     else:
-        same = likelihood.score_change(likelihood.scores(start), point.scores) <= 100 * slack
+        rows = np.arange(0, likelihood.n_rows, likelihood.n_rows // _ROWS_COMPARED + 1)
+        some = likelihood.rows(rows)
+        same = some.score_change(some.scores(start), point.scores[rows]) <= 100 * slack
     if not same:
         raise ValueError(_NOT_THE_FIT)

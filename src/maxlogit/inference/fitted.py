@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 
 
 class Fitted:
+    threshold: float | None = None
+    """The probability that the event must exceed to be the predicted class; None means half."""
+
     def __init__(
         self,
         inputs: Inputs,

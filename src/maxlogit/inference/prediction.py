@@ -1,6 +1,7 @@
 """Predictions for new rows, with their errors."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -162,7 +163,7 @@ def predict(fit: Fitted, rows: Rows, kind: str, level: float | None) -> "Series 
 
 def _decisions(fit: Fitted, rows: Rows) -> Array:
     if rows.edges is None or not rows.design.shape[0]:
-        return probabilities(fit, rows).argmax(axis=1)
+        return _scores(fit, rows, partial(scoring.decisions, threshold=fit.threshold))
     scores, chosen = _scores(fit, rows)[:, 0], np.zeros(rows.design.shape[0])
     starts = rows.edges[:-1]
     best = np.flatnonzero(

@@ -40,9 +40,11 @@ class Response:
             factor.name: value.codes < 0 if isinstance(value, Labels) else np.isnan(value[:, 0])
             for factor, value in zip(factors, values, strict=True)
         }
+        self.successes: Array | None = None
         self.trials: Array | None = None
         if len(values) == 2:
-            self.trials = _counts(factors[0].name, values[0]) + _counts(factors[1].name, values[1])
+            self.successes = _counts(factors[0].name, values[0])
+            self.trials = self.successes + _counts(factors[1].name, values[1])
 
     def outcomes(self, rows: Array | slice, event: Any = None, base: Any = None) -> Outcomes:
         if self.trials is None:

@@ -132,7 +132,7 @@ class Fit(Fitted, Model):
         model.encoding_ = self.inputs.to_encoding()
         model.classes_ = np.array(self.classes)
         model.coef_, model.intercept_ = weights[:-1].T.copy("F"), weights[-1].copy()
-        model.threshold_, model.uses_offset_ = None, self.setup.offset is not None
+        model.threshold_, model.uses_offset_ = self.threshold, self.setup.offset is not None
         model.converged_, model.n_iter_, model.history_ = self.converged, np.array([0]), {}
         return model
 
@@ -143,6 +143,7 @@ class Fit(Fitted, Model):
             "estimates": self.estimates.to_state(),
             "totals": asdict(self.totals),
             "left_out": asdict(self.left_out),
+            "threshold": self.threshold,
         }
 
     @classmethod
@@ -156,6 +157,8 @@ class Fit(Fitted, Model):
         if len(inputs.names) != width - 1 or len(setup.classes) != max(2, n_scores):
             raise ValueError("its weights do not match its columns and classes")
         fit = cls(inputs, setup, estimates, Totals(**state["totals"]), LeftOut(**state["left_out"]))
+        if (threshold := state.get("threshold")) is not None:
+            fit.threshold = float(threshold)
         fit.summary()  # It reads every saved fact, so a damaged one shows now.
         return fit
 

@@ -7,6 +7,7 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
+from maxlogit import kernels
 from maxlogit.arrays import Array, RowIndex
 from maxlogit.design.base import Design
 from maxlogit.objective.families import Family
@@ -46,12 +47,20 @@ class Choice(Family):
         return shifted - np.log(self._within(np.add, np.exp(shifted)))
 
     def link(self, scores: Array, compiled: bool) -> tuple[float, Array]:
+        if compiled:
+            residual = np.empty(scores.shape)
+            flat = (scores.ravel(), self.edges, self.target, self.weight, residual.ravel())
+            return kernels.sets.link(*flat), residual
         log_prob, target = self.log_probabilities(scores), self.target[:, None]
         loss = -self.weighted(target * np.where(target > 0, log_prob, 0.0)).sum()
         return float(loss), self.weighted(np.exp(log_prob) - target)
 
     def curvature(self, scores: Array, compiled: bool) -> Array:
-        return np.exp(self.log_probabilities(scores))
+        if not compiled:
+            return np.exp(self.log_probabilities(scores))
+        prob = np.empty(scores.shape)
+        kernels.sets.probabilities(scores.ravel(), self.edges, prob.ravel())
+        return prob
 
     def curve(self, state: Array, change: Array) -> Array:
         return self.weighted(state * (change - self._within(np.add, state * change)))
@@ -61,8 +70,12 @@ class Choice(Family):
 
     def hessian(self, design: Design, state: Array, centre: Array, dtype: DTypeLike) -> Array:
         """Sum the sets' covariances of the features, which no centre affects."""
-        values = design.to_dense()
-        spread = (values - self._within(np.add, state * values)) * np.sqrt(self.weighted(state))
+        values, scale = design.to_dense(), np.sqrt(self.weighted(state))
+        if design.compiled:
+            spread = np.empty(values.shape, order="F")
+            kernels.sets.deviations(values.T, self.edges, state.ravel(), scale.ravel(), spread.T)
+        else:
+            spread = (values - self._within(np.add, state * values)) * scale
         return np.pad(spread.T @ spread, (0, 1))
 
     def coupling(self, state: Array) -> tuple[Array, Array, Array]:
