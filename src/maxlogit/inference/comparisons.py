@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -171,6 +172,10 @@ def _parsed(text: str, names: list[str]) -> tuple[Array, Array]:
     aliases = {name: f"_b{number}_" for number, name in enumerate(names)}
     choices = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
     masked = re.sub(rf"(?<![\w.])`?({choices})`?(?![\w.])", lambda match: aliases[match[1]], text)
+    # formulaic would read a = b = 0 as one equation.
+    chains = [equation.replace("==", "=").split("=") for equation in masked.split(",")]
+    pairs = (pair for sides in chains for pair in pairwise(sides if sides[1:] else [*sides, "0"]))
+    masked = ", ".join(map("=".join, pairs))
     try:
         parsed = LinearConstraints.from_spec(
             masked, [f"_b{number}_" for number in range(len(names))]

@@ -100,13 +100,6 @@ class Estimates:
     def intervals(self, level: float) -> Array:
         return self.coef[:, None] + self.se[:, None] * self.quantile(level) * np.array([-1, 1])
 
-    def errors(self, gradients: Array) -> Array:
-        """Return the standard errors of functions with these gradients, m x (p + 1) x K."""
-        errors = np.linalg.norm(np.tensordot(gradients, self.root, 2), axis=1)
-        if self.unseen is not None:
-            errors[~_cancel((gradients * self.unseen).reshape(len(errors), -1))] = np.nan
-        return errors
-
     def wald_test(self, contrasts: Array, values: Array | float = 0.0) -> Test:
         """Test `contrasts @ coef == values`, for rows over the coefficients that are shown."""
         used = np.flatnonzero(contrasts.any(axis=0))
@@ -114,7 +107,8 @@ class Estimates:
         df = _rank(contrasts)
         if not df:
             return Test(0.0, 0, np.nan)
-        if self.unseen is not None and not _cancel(contrasts * self.unseen[places]).all():
+        parts = contrasts * (0.0 if self.unseen is None else self.unseen[places])
+        if (np.abs(parts.sum(axis=1)) > _CANCELLED * np.abs(parts).sum(axis=1)).any():
             return Test(np.nan, df, np.nan)
         spread, gaps = contrasts @ self.root[places], contrasts @ self.weights[places] - values
         lengths = np.maximum(np.linalg.norm(spread, axis=1), 1e-300)
@@ -162,7 +156,3 @@ def _rank(contrasts: Array) -> int:
     if not contrasts.size:
         return 0
     return int(np.linalg.matrix_rank(contrasts / np.abs(contrasts).max(axis=0)))
-
-
-def _cancel(parts: Array) -> Array:
-    return np.abs(parts.sum(axis=1)) <= _CANCELLED * np.abs(parts).sum(axis=1)

@@ -85,7 +85,7 @@ def marginal_effects(fit: Fitted, level: float) -> "DataFrame":
                 effect, gradient = _effect(
                     likelihood, estimates.weights, shares, variation, outcome
                 )
-                se = estimates.errors(gradient[None])[0]
+                se = float(np.linalg.norm(np.tensordot(gradient, estimates.root, 2)))
                 if _moves(variation, (status > Status.ALIASED).any(axis=1)):
                     # At the edge of the model a derivative vanishes, and the delta method fails.
                     effect, se = np.nan if variation.before is None else effect, np.nan
