@@ -156,3 +156,9 @@ def test_bad_requests_write_nothing(loans, tmp_path):
     with pytest.raises(NotFittedError):
         ml.LogisticRegression().report(path)
     assert not list(tmp_path.iterdir())
+
+
+def test_very_long_names_leave_room_for_the_plots(page_of, rng):
+    X = pd.DataFrame(rng.normal(size=(60, 3)), columns=["x" * 300, "长" * 200, "W" * 60])
+    y = np.resize(["W" * 80, "长" * 80, "c"], 60)
+    assert "…" in page_of(ml.LogisticRegressionCV(Cs=2).fit(X, y), held_out=(X, y)).text

@@ -55,3 +55,9 @@ def test_bad_options(melons):
         ml.race_solvers(*melons, solvers=["adam"])
     with pytest.raises(ValueError, match="only to 'gd'"):
         ml.race_solvers(*melons, solvers=["gis"], learning_rate=0.1)
+
+
+def test_a_diverging_run_does_not_flatten_the_plot(melons, ax):
+    race = ml.race_solvers(*melons, learning_rate=1e3, max_iter=200)
+    assert race.runs[0].ending == "diverged"
+    assert ml.plots.race(race, gap=False, ax=ax).get_ylim()[1] < 30

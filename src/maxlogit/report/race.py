@@ -118,6 +118,8 @@ def race_solvers(
             "Gradient descent works on standardised columns and searches for each step. "
             "Give a learning rate for the textbook's fixed step."
         )
+    if {"bfgs", "lbfgs"}.intersection(solvers):
+        notes.append("BFGS and L-BFGS start from an estimate of the curvature, not the identity.")
     runs = []
     with pool.threads(), np.errstate(all="ignore"):
         minimum = objective.evaluate(np.vstack([model.coef_.T, model.intercept_])).value

@@ -7,6 +7,7 @@ from inspect import signature
 from itertools import chain
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -34,6 +35,8 @@ def read_arguments(model: Any, data: Any, option: str) -> dict[str, Any]:
             f"{', '.join(sorted(allowed - {'X', 'y'}))}."
         )
     given = {name: values for name, values in data.items() if values is not None}
+    if isinstance(frame := nw.from_native(given["X"], pass_through=True), nw.LazyFrame):
+        given["X"] = frame.collect().to_native()
     if sparse.issparse(given["X"]):
         given["X"] = given["X"].tocsr()
     lengths = {name: v.shape[0] if hasattr(v, "shape") else len(v) for name, v in given.items()}

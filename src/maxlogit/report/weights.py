@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from maxlogit.arrays import Array
 from maxlogit.inference.result import Fit
 from maxlogit.models.base import require_fitted
 from maxlogit.models.linear import LinearClassifier
+from maxlogit.models.maxent import weights as ranking
 
 # Rows times coefficients cubed: a few seconds of profiling.
 _MOST_PROFILE_WORK = 2e8
@@ -41,14 +43,8 @@ class Weights:
                 scaled = strength / (self.limits[1] - self.limits[0])
             strength = np.where(np.isinf(strength), np.inf, np.nan_to_num(scaled))
         strength = strength.max(axis=1) if column is None else strength[:, column]
-        return np.sort(_largest(strength, most))
-
-
-def _largest(values: Array, most: int) -> Array:
-    """Return the places of the largest positive values, largest first."""
-    places = np.argpartition(-values, min(most, len(values)) - 1)[:most]
-    places = places[np.lexsort((places, -values[places]))]
-    return places[values[places] > 0]
+        strongest = np.argpartition(-strength, most)[:most]
+        return np.sort(strongest[strength[strongest] > 0])
 
 
 def choose_intervals(fit: Fit, method: str | None) -> str:
@@ -94,16 +90,8 @@ def top_features(model: Any, most: int) -> pd.DataFrame:
     if hasattr(model, "most_informative"):
         return model.most_informative(most)
     weights = read_weights(model)
-    labels, columns = weights.labels, list(weights.values.T)
+    labels, values = weights.labels, np.nan_to_num(weights.values.T, posinf=0, neginf=0)
     if len(labels) == 1:
-        labels, columns = [_other_class(model), *labels], [-columns[0], columns[0]]
-    rows = [
-        (label, weights.names[j], column[j])
-        for label, column in zip(labels, columns, strict=True)
-        for j in _largest(np.nan_to_num(column, posinf=0), most)
-    ]
-    return pd.DataFrame(rows, columns=["label", "feature", "weight"])
-
-
-def _other_class(model: Any) -> Any:
-    return model.base if isinstance(model, Fit) else model.classes_.tolist()[0]
+        other = model.base if isinstance(model, Fit) else model.classes_.tolist()[0]
+        labels, values = [other, *labels], np.vstack([-values, values])
+    return ranking.top_features(sparse.csr_array(values), weights.names, np.array(labels), most)

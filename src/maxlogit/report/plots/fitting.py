@@ -112,7 +112,7 @@ def race(
     lines = []
     for i, run in enumerate(result.runs):
         kept = _spread(len(run.loss))
-        heights = np.maximum(result.gap(run.loss), 1e-16) if gap else run.loss
+        heights = np.clip(result.gap(run.loss), 1e-16, 1e16) if gap else np.minimum(run.loss, 1e99)
         places = kept if against == "iteration" else run.time[kept]
         colour = style.COLOURS[i % len(style.COLOURS)]
         dashes = "--" if run.solver in ("iis", "lbfgs") else "-"  # each may hide its sibling
@@ -127,6 +127,8 @@ def race(
     if gap:
         ax.set_yscale("log")
         style.log_ticks(ax.yaxis)
+    elif ax.get_ylim()[1] > (ceiling := 2 * result.runs[0].loss[0]):
+        ax.set_ylim(0, ceiling)  # a diverging run must not flatten the rest
     style.legend_above(ax, lines, [run.title for run in result.runs], 3)
     return ax
 

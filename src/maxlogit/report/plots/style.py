@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
+from unicodedata import east_asian_width
 
 from matplotlib import font_manager, rcParams
 from matplotlib.axes import Axes
@@ -42,6 +43,13 @@ def as_text(texts: Sequence[str]) -> dict[str, Any]:
     return {**plain, "fontfamily": [*rcParams["font.family"], *_chinese_fonts()]}
 
 
+def shortened(name: Any, most: int) -> str:
+    """Cut a name to the width of about `most` small letters."""
+    text = printable(name, most)
+    width = sum(2.0 if east_asian_width(c) in "WF" else 1.5 if c.isupper() else 1.0 for c in text)
+    return text if width <= most else printable(name, int(most * len(text) / width))
+
+
 def prepare(ax: Axes | None, x_label: str = "", y_label: str = "", grid: Any = "both") -> Axes:
     """Style the axis, or a new figure's."""
     if ax is None:
@@ -54,20 +62,20 @@ def prepare(ax: Axes | None, x_label: str = "", y_label: str = "", grid: Any = "
     if grid:
         ax.grid(axis=grid, color="#e9ecef", linewidth=0.7)
         ax.set_axisbelow(True)
-    ax.set_xlabel(printable(x_label, 70), **as_text([x_label]))
-    ax.set_ylabel(printable(y_label, 70), **as_text([y_label]))
+    ax.set_xlabel(shortened(x_label, 50), **as_text([x_label]))
+    ax.set_ylabel(shortened(y_label, 50), **as_text([y_label]))
     return ax
 
 
 def name_ticks(axis: Any, names: Sequence[Any], most: int = 36, **properties: Any) -> None:
     """Label positions 0, 1, 2 and so on."""
-    texts = [printable(name, most) for name in names]
+    texts = [shortened(name, most) for name in names]
     axis.set_ticks(range(len(texts)), texts, **as_text(texts), **properties)
     axis.set_tick_params(length=0)
 
 
 def legend(ax: Axes, handles: Sequence[Any], names: Sequence[Any], **properties: Any) -> None:
-    texts = [printable(name, 34) for name in names]
+    texts = [shortened(name, 36) for name in names]
     properties = {"fontsize": "small", "edgecolor": "none", "framealpha": 0.85, **properties}
     box = ax.legend(handles, ["name"] * len(texts), **properties)
     # Set afterwards, since Matplotlib hides a label that starts with an underscore.
@@ -87,7 +95,7 @@ def log_ticks(axis: Any) -> None:
     if high < 2.5 * low:
         axis.set_major_locator(MaxNLocator(5))
     else:
-        steps = (1.0, 2.0, 5.0) if high < 300 * low else (1.0,)
+        steps = (1.0, 2.0, 5.0) if high < 60 * low else (1.0,)
         axis.set_major_locator(LogLocator(subs=steps, numticks=7))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axis.set_minor_formatter(NullFormatter())
