@@ -37,7 +37,7 @@ def test_a_solver_that_cannot_hold_the_problem_is_left_out_with_its_reason(rng):
     X = sparse.random_array((20, 50_000), density=1e-3, rng=rng)
     race = ml.race_solvers(X, np.arange(20) % 2, solvers=["newton", "lbfgs"])
     assert [run.solver for run in race.runs] == ["lbfgs"]
-    assert "Hessian" in race.notes[0]
+    assert "Hessian" in race.notes[-1]
 
 
 def test_the_page_draws_a_boundary_for_two_numbers_only(page_of, melons, loans, undrawn):
