@@ -26,11 +26,15 @@ def test_a_formula_fit_shows_its_table_and_what_it_left_out(page_of, table, tmp_
 
 
 def test_a_formula_and_an_estimator_are_cross_validated_alike(page_of, table, loans, undrawn):
-    model = ml.LogisticRegression(C=np.inf).fit(*loans)
-    wanted = page_of(model, training=loans).figure("Log loss")
-    fit = ml.logit("status ~ age + debt + region", table)
-    assert page_of(fit, training=table).figure("Log loss") == wanted
-    assert page_of(ml.infer(model, *loans), training=loans).figure("Log loss") == wanted
+    model = ml.LogisticRegression(C=np.inf, threshold=0.2).fit(*loans)
+    wanted = page_of(model, training=loans)
+    formula = ml.logit("status ~ age + debt + region", table)
+    for fit, data in ((formula, table), (ml.infer(model, *loans), loans)):
+        fit.threshold = 0.2
+        page = page_of(fit, training=data)
+        assert "0.2 (model)" in page.texts
+        for name in ("Log loss", "Accuracy"):
+            assert page.figure(name) == wanted.figure(name)
 
 
 def test_held_out_rows_that_a_formula_cannot_predict_are_counted(page_of, table, undrawn):

@@ -52,6 +52,8 @@ class FormulaRows:
             chances[np.ix_(usable, known[known >= 0])] = found[:, known >= 0]
         usable &= ~np.isnan(chances).any(axis=1)
         actual, predicted = self._actual[rows], chances.argmax(axis=1)
+        if self._fit.threshold is not None:
+            predicted = chances[:, 1] > self._fit.threshold
         if self._sets is not None:
             predicted, usable = _choices(self._sets[rows], chances[:, 1], actual, usable)
         if actual.ndim == 1:

@@ -49,7 +49,7 @@ def _sample(fit: Fit, option: str, data: Any) -> tuple[Any, validation.Sample]:
     fitted = fit.to_classifier()
     missing = "indicator" if fitted.encoding_.allows_missing else "error"
     model = LogisticRegression(C=np.inf, fit_intercept=fit.inputs.intercept, missing=missing)
-    model.__dict__.update(vars(fitted))
+    model.__dict__.update(vars(fitted), threshold=fit.threshold)
     return model, Examples(model, read_arguments(model, data, option))
 
 

@@ -116,5 +116,5 @@ def _annotated(result: Predictions, model: Any, sample: Sample) -> Predictions:
         )
     if result.weight is not None:
         notes.append("The figures and counts are weighted.")
-    threshold = getattr(model, "threshold_", None)
+    threshold = model.threshold if isinstance(model, Fit) else getattr(model, "threshold_", None)
     return replace(result, notes=notes, threshold=0.5 if threshold is None else threshold)
