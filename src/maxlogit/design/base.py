@@ -67,8 +67,9 @@ class Design(ABC):
     def centred(self, centre: Array, scale: Array, dtype: DTypeLike = np.float64) -> Array:
         """Return diag(scale) [X - centre, 1] as a dense array."""
         out = np.empty((self.shape[0], self.shape[1] + 1), dtype)
-        np.multiply(self.to_dense() - centre, scale[:, None], out=out[:, :-1])
-        out[:, -1] = scale
+        out[:, :-1] = self.to_dense() - centre
+        out[:, -1] = 1.0
+        out *= scale[:, None]
         return out
 
     def gram(self, weight: Array, centre: Array, dtype: DTypeLike = np.float64) -> Array:

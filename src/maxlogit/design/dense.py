@@ -9,8 +9,10 @@ from scipy import sparse
 from maxlogit import kernels
 from maxlogit.arrays import Array, RowIndex
 from maxlogit.design.base import LARGE_STORED_VALUES, Design
+from maxlogit.kernels import pool
 
 _FEW_CLASSES, _LONG_ROW = 24, 8
+_CACHED_COEFFICIENTS = 2**15
 
 
 class Dense(Design):
@@ -26,15 +28,28 @@ class Dense(Design):
         return type(self)(self.values.take(index, axis=0), self.compiled)
 
     def columns(self, index: Array) -> Design:
-        if self.values.flags.c_contiguous:
-            return Dense(self.values.take(index, axis=1), self.compiled)
-        return Dense(self.values.T[index].T, self.compiled)
+        if not self.values.flags.c_contiguous:
+            return Dense(self.values.T[index].T, self.compiled)
+        out, step = (
+            np.empty((self.shape[0], len(index)), self.values.dtype),
+            2**20 // self.shape[1] + 1,
+        )
+
+        def copy(first: int) -> None:
+            rows = slice(first, first + step)
+            self.values[rows].take(index, axis=1, out=out[rows], mode="clip")
+
+        pool.map_items(copy, range(0, len(out), step))
+        return Dense(out, self.compiled)
 
     def _has_kernel(self, n_scores: int) -> bool:
         """BLAS is as fast for many classes or short rows, unless it needs a float64 copy."""
         suited = 1 < n_scores <= _FEW_CLASSES and self.shape[1] >= _LONG_ROW
         single = self.values.dtype == np.float32 and n_scores <= _FEW_CLASSES
-        return self.compiled and self.values.flags.c_contiguous and (suited or single)
+        in_cache = n_scores * self.shape[1] <= _CACHED_COEFFICIENTS
+        return (
+            self.compiled and self.values.flags.c_contiguous and ((suited and in_cache) or single)
+        )
 
     def add_scores(self, coef: Array, out: Array) -> None:
         if self._has_kernel(coef.shape[1]):
@@ -47,6 +62,13 @@ class Dense(Design):
             out += kernels.dense.totals(self.values, mass).T
         else:
             out += self.to_dense().T @ mass
+
+    def totals_by_columns(self, mass: Array) -> Array:
+        """Return X' mass with the threads sharing columns, which suits X wider than it is long."""
+        width, transposed = max(256, 2**19 // self.shape[0]), np.ascontiguousarray(mass.T)
+        starts = range(0, self.shape[1], width)
+        parts = pool.map_items(lambda j: transposed @ self.values[:, j : j + width], starts)
+        return np.hstack(parts).T
 
     def add_moments(self, mass: Array, origin: Array, out: Array) -> None:
         if self.compiled and mass.shape[1] == 1 and self.values.flags.c_contiguous:

@@ -48,6 +48,11 @@ class Likelihood:
         self.compiled = design.compiled or self.n_rows * family.n_scores > _LARGE_SCORES
 
     @property
+    def is_one_block(self) -> bool:
+        """Whether the rows are so few that cutting them up would cost more than the sums."""
+        return not self.compiled and self.design.n_stored <= LARGE_STORED_VALUES
+
+    @property
     def at_hand(self) -> "Likelihood":
         """The rows in memory: all of them, or a sample weighted to stand for all."""
         return self
@@ -131,6 +136,10 @@ class Likelihood:
         self, shape: tuple[int, ...], add: Callable[[slice, "Likelihood", Array], float | None]
     ) -> tuple[float, Array]:
         """Call `add(span, block, out)` on every block; sum what it returns and adds to `out`."""
+        if self.is_one_block:
+            out = np.zeros(shape)
+            with np.errstate(all="ignore"):
+                return add(slice(None), self, out) or 0.0, out
 
         def run(blocks: Iterator[tuple[slice, Likelihood]]) -> tuple[float, Array]:
             out = np.zeros(shape)
@@ -312,6 +321,8 @@ class Curvature:
         `sample` gives rows and their weights to estimate it from.
         """
         design, family = self.likelihood.design, self.likelihood.family
+        if isinstance(family, Binary) and sample is None and self.likelihood.is_one_block:
+            return family.hessian(design, self.state, centre, np.float64)
         one_block = only_class is not None or isinstance(family, Binary)
         size = self.likelihood.shape[0] * (1 if one_block else family.n_scores)
         row_cost = design.gram_cost() if one_block else family.hessian_cost(design)

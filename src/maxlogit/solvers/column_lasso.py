@@ -8,9 +8,9 @@ import numpy as np
 from maxlogit import kernels
 from maxlogit.arrays import Array
 from maxlogit.objective.penalised import Objective, Point
-from maxlogit.solvers.gram_lasso import lasso_pull
 from maxlogit.solvers.method import Step
-from maxlogit.solvers.metrics import curvature_floor
+from maxlogit.solvers.metrics import inverse_root
+from maxlogit.solvers.quadratic import model_terms
 
 _MOST_SWEEPS = 200
 _VALUES_PER_CALL = 2**26  # About a tenth of a second, so that Ctrl-C is heard.
@@ -43,18 +43,14 @@ class ColumnLasso:
         kernels.column_descent.curvatures(
             *self._arrays, columns, classes, mass, share, groups, bend, coupling
         )
-        whiten = _inverse_root(
+        whiten = inverse_root(
             (np.diag(mass.sum(axis=0)) - mass.T @ share)[np.ix_(intercepts, intercepts)]
         )
         coupling, pull = coupling[:, intercepts] @ whiten, point.gradient[-1, intercepts] @ whiten
         gradient = point.gradient.ravel()[chosen] - coupling @ pull
         own = np.maximum(bend - np.einsum("ck,ck->c", coupling, coupling), 1e-13 * np.abs(bend))
-        ridge = objective.penalty.ridge[columns, 0]
         terms = objective.coordinate_terms(point.coef).reshape(-1, 4)[chosen]
-        ridge += np.maximum(
-            curvature_floor(lasso_pull(terms, gradient), point.value) - own - ridge, 0
-        )
-        terms = np.column_stack([terms, gradient, own + ridge, ridge])
+        terms = model_terms(terms, gradient, own, objective.penalty.ridge[columns, 0], point.value)
         cells = np.zeros((*mass.T.shape, 3))
         cells[..., 0], cells[..., 1] = mass.T, share.T
         move, coupled = np.zeros(len(chosen)), np.zeros(len(pull))
@@ -91,11 +87,3 @@ def _working_coefficients(objective: Objective, point: Point) -> Array:
     coef, lasso = point.coef[:-1], objective.penalty.lasso
     live = (coef != 0) | (np.abs(point.gradient[:-1]) >= (0 if lasso is None else 0.9 * lasso[:-1]))
     return np.flatnonzero(live & objective.movable[:-1])
-
-
-def _inverse_root(matrix: Array) -> Array:
-    """Return R with R R' the pseudo-inverse of a semidefinite matrix."""
-    scale = np.maximum(matrix.diagonal(), 1e-290) ** -0.5
-    values, vectors = np.linalg.eigh(matrix * scale * scale[:, None])
-    kept = values > 1e-10
-    return scale[:, None] * vectors[:, kept] / np.sqrt(values[kept])

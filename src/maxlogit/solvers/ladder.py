@@ -8,13 +8,23 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from maxlogit.arrays import Array
+from maxlogit.design.dense import Dense
 from maxlogit.kernels import pool
 from maxlogit.objective.likelihood import Curvature
 from maxlogit.objective.penalised import Objective, Point
 from maxlogit.objective.sampling import draw_rows
 from maxlogit.objective.summed import SummedCurvature
-from maxlogit.solvers.method import Step
-from maxlogit.solvers.metrics import Cholesky, ClassBlocks, Diagonal, Metric, penalised_hessian
+from maxlogit.solvers.method import DEFAULT_TOL, Step
+from maxlogit.solvers.metrics import (
+    FACTORS,
+    Cholesky,
+    ClassBlocks,
+    Diagonal,
+    Factors,
+    Metric,
+    penalised_hessian,
+)
+from maxlogit.solvers.stopping import Accuracy
 
 MOST_MATRIX_ENTRIES = 64_000_000
 """Half a gigabyte: a full Hessian for 8,000 coefficients."""
@@ -22,17 +32,15 @@ MOST_MATRIX_ENTRIES = 64_000_000
 # With 8 rows per coefficient, a sampled Hessian's eigenvalues are within a factor 2 of the truth.
 _ROWS_PER_COEFFICIENT = 8
 # Beyond that, rows are added while they cost less than this share of a pass.
-_SAMPLE_BUDGET = 0.3
+_SAMPLE_BUDGET = 0.5
 # A first metric may cost this many passes: more if the only cheaper one is the diagonal.
-_OPENING_BUDGET, _OPENING_BUDGET_OVER_BLOCKS = 12, 4
+_OPENING_BUDGET, _UPGRADE_BUDGET = 20, 4
 # Below this pivot, single precision's rounding would show in the step.
 _SINGLE_PRECISION_PIVOT = 1e-4
 # Once some score has moved this far, the curvature that a metric was built on is out of date.
 _STALE_SCORE_CHANGE = 0.3
-# Fits end with a decrement near this share of the objective.
-_FINAL_DECREMENT = 1e-11
 
-Kind = Literal["diagonal", "blocks", "full"]
+Kind = Literal["diagonal", "factors", "blocks", "full"]
 
 
 @dataclass(frozen=True)
@@ -62,14 +70,18 @@ def _rungs(objective: Objective, most_entries: float) -> list[Rung]:
         exact = Rung(kind, n, copies * n * row_cost + factorising)
         if not (likelihood.compiled and family.independent_rows):
             return exact
-        affordable = _SAMPLE_BUDGET * pass_cost / (row_cost * copies)
+        affordable = _SAMPLE_BUDGET * min(n_scores, 2) * pass_cost / (row_cost * copies)
         rows = int(growth * max(_ROWS_PER_COEFFICIENT * size, affordable, 1000))
-        cost = copies * (rows * row_cost + 5e5) + pass_cost / 2 + factorising
+        cost = copies * (rows * row_cost + 3e5) + 5.0 * n * n_scores + factorising
         # Sparse data has rare columns, which a sample serves badly.
         worth = 2.5 if 2 * likelihood.n_stored > n * (width - 1) else 5.0
         return exact if exact.cost < worth * cost else Rung(kind, rows, cost)
 
     rungs = [Rung("diagonal", n, pass_cost)]
+    dense = isinstance(design, Dense) and likelihood.at_hand is likelihood
+    if dense and family.independent_rows and width > 4 * FACTORS and design.compiled:
+        rows = min(n, max(2000, min(8 * width, n // 8)))
+        rungs.append(Rung("factors", rows, 1.5 * pass_cost + rows * width * 5.0 + 1e6))
     if n_scores > 1 and n_scores * width**2 <= 2 * most_entries:
         rungs.append(rung("blocks", 1))
     if (width * n_scores) ** 2 <= most_entries:
@@ -83,7 +95,7 @@ def _rungs(objective: Objective, most_entries: float) -> list[Rung]:
 def _opening(rungs: list[Rung], pass_cost: float) -> int:
     opening = 0
     for place, rung in enumerate(rungs[1:], 1):
-        budget = _OPENING_BUDGET_OVER_BLOCKS if opening else _OPENING_BUDGET
+        budget = _UPGRADE_BUDGET if opening else _OPENING_BUDGET
         affordable = rung.cost <= max(budget * pass_cost, 1.5 * rungs[opening].cost)
         if affordable and rung.kind != rungs[place - 1].kind:
             opening = place
@@ -98,10 +110,19 @@ class Ladder:
     """
 
     def __init__(
-        self, objective: Objective, seed: int, exact: bool = False, only_full: bool = False
+        self,
+        objective: Objective,
+        seed: int,
+        exact: bool = False,
+        only_full: bool = False,
+        tol: float = DEFAULT_TOL,
     ) -> None:
         self._objective = objective
         self._seed = seed
+        # The fit will end with a decrement near this share of the objective.
+        loose = tol > 100 * DEFAULT_TOL or Accuracy.of(objective, tol).wanted_score == math.inf
+        self._final = tol / 10 if loose else tol / 1e5
+        self._lumpy = False
         self._builds = self._steps_on_metric = self._steps_on_rung = 0
         self._drift, self._overshot = 0.0, False
         self._decrements: list[tuple[int, float]] = []
@@ -138,6 +159,7 @@ class Ladder:
         self._steps_on_rung += passes
         self._drift += step.score_change
         self._overshot = step.overshot
+        self._lumpy |= step.overshot or self._steps_on_rung > 12
         self._decrements = [*self._decrements[-3:], (passes, step.decrement)]
 
     def is_due(self, value: float, least_steps: int = 1) -> bool:
@@ -150,10 +172,11 @@ class Ladder:
         if self._steps_on_rung > 8 and min(spent / 2, ahead) > self._next_cost() and self._climb():
             return True
         # A diagonal is cheap but changes little, so it is renewed ever more rarely.
-        wait = self._steps_on_rung / 2 if self.rung.kind == "diagonal" else 0
-        paid = self._steps_on_metric >= max(0.5 * self.rung.cost / pass_cost, wait)
+        wait = {"diagonal": 0.5, "factors": 0.7}.get(self.rung.kind, 0) * self._steps_on_rung
+        wait = max(wait, 8) if self.rung.kind == "factors" else wait
+        paid = self._steps_on_metric >= max(0.8 * self.rung.cost / pass_cost, wait)
         stale = self._overshot or self._drift > _STALE_SCORE_CHANGE
-        return paid and stale and ahead > 2 * self.rung.cost
+        return paid and stale and ahead > 2 * self.rung.cost + pass_cost
 
     def _steps_ahead(self, value: float) -> float:
         """Estimate the passes still to go at the recent rate."""
@@ -161,7 +184,7 @@ class Ladder:
         if len(recent) < 2 or not 0 < recent[-1][1] < recent[0][1]:
             return math.inf
         rate = math.log(recent[0][1] / recent[-1][1]) / sum(passes for passes, _ in recent[:-1])
-        return math.log(max(recent[-1][1] / (_FINAL_DECREMENT * value + 1e-300), 1.0)) / rate - 1
+        return math.log(max(recent[-1][1] / (self._final * value + 1e-300), 1.0)) / rate - 1
 
     def _next_cost(self) -> float:
         if len(self._rungs) > 1:
@@ -169,7 +192,7 @@ class Ladder:
         return 2 * self.rung.cost if self._may_gain_precision() else math.inf
 
     def _may_gain_precision(self) -> bool:
-        return self._dtype is np.float32 and self.rung.kind != "diagonal"
+        return self._dtype is np.float32 and self.rung.kind in ("blocks", "full")
 
     def _climb(self) -> bool:
         if self._next_cost() == math.inf:
@@ -202,6 +225,10 @@ class Ladder:
         metric: Metric
         if self.rung.kind == "diagonal":
             metric = Diagonal(objective, point, curvature)
+        elif self.rung.kind == "factors":
+            mass, rng = curvature.diagonal.sum(axis=1), self._rng(1)
+            sample = draw_rows(mass, self.rung.n_rows, rng, compiled=True)
+            metric = Factors(objective, point, curvature, sample, rng)
         elif self.rung.kind == "full":
             metric = self._factorise(point, curvature, self._importance(curvature), None)
         else:
@@ -229,7 +256,12 @@ class Ladder:
         return np.random.default_rng([self._seed, self._builds, stream])
 
     def _probe(self) -> Array | None:
-        """Return random coefficients that are large where the last matrix had little curvature."""
+        """Return random coefficients that are large where the last matrix had little curvature.
+
+        Finding the rows that they reach costs a pass, so wait for a sign that some rows matter.
+        """
+        if not self._lumpy:
+            return None
         if self._diagonal is None:
             return None if self._last is None else self._last.draw(self._rng(0))
         diagonal, centre = self._diagonal

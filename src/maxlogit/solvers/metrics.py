@@ -10,10 +10,13 @@ import numpy as np
 from scipy.linalg import lapack
 
 from maxlogit.arrays import Array
+from maxlogit.kernels import pool
 from maxlogit.objective.likelihood import Curvature, column_sums
 from maxlogit.objective.penalised import Objective, Point
 
+FACTORS = 48
 _TINY = 1e-290
+_DAMPINGS = [10.0**power for power in range(-15, 4, 2)]
 # Where no ridge bounds the curvature from below, trust it down to this share of the diagonal.
 _LEAST_CURVATURE = 1e-6
 
@@ -42,7 +45,7 @@ class Diagonal:
         self._total, self._mean, squares = curvature.moments()
         if not objective.has_intercept:
             squares += self._total * self._mean**2
-            self._mean = np.zeros((1, 1))
+            self._mean = np.zeros_like(self._mean)
         ridge = objective.penalty.ridge[:-1]
         squares += ridge
         if objective.penalty.unpenalised[:-1].any() or not objective.penalty.smooth:
@@ -64,7 +67,7 @@ class Diagonal:
 
     def _centred(self, gradient: Array) -> Array:
         centred = self._mean * -gradient[-1]
-        return np.add(centred, gradient[:-1], out=centred if len(centred) > 1 else None)
+        return np.add(centred, gradient[:-1], out=centred)
 
     def solve(self, gradient: Array, loose: Array | None = None) -> Array:
         """`loose` marks the coefficients that may move, if not all that are free."""
@@ -76,7 +79,7 @@ class Diagonal:
             levels = gradient[span]
             levels -= (column_sums(levels) - gradient[-1]) / len(levels)
         step = np.empty_like(gradient)
-        slopes = np.multiply(self._centred(gradient), self._inverse, out=step[:-1])
+        slopes = self._solve_slopes(self._centred(gradient), step[:-1])
         if loose is not None:
             slopes *= loose[:-1]
         step[-1] = gradient[-1] / self._total
@@ -87,6 +90,9 @@ class Diagonal:
             step[span] -= shift
             step[-1] += shift
         return self._objective.balance(step)
+
+    def _solve_slopes(self, centred: Array, out: Array) -> Array:
+        return np.multiply(centred, self._inverse, out=out)
 
     def recentred(self, step: Array, cut: Array) -> Array:
         """Return `cut`, a shortened `step`, with intercepts that make up for what was cut."""
@@ -106,6 +112,71 @@ class Diagonal:
         return self.solve(
             rng.standard_normal(shape) * np.sqrt(np.vstack([self.squares, self._total]))
         )
+
+
+class Factors(Diagonal):
+    """The exact diagonal, and the columns' strongest correlations as seen in a sample of rows.
+
+    In standardised columns the Hessian is taken as V V' + diag(rest), the same for each class.
+    V comes from a randomised range finder: Halko, Martinsson and Tropp (2011), SIAM Rev. 53(2).
+    """
+
+    def __init__(
+        self,
+        objective: Objective,
+        point: Point,
+        curvature: Curvature,
+        sample: tuple[Array, Array],
+        rng: np.random.Generator,
+    ) -> None:
+        super().__init__(objective, point, curvature)
+        rows, factor = sample
+        scale = np.sqrt(curvature.diagonal[rows].sum(axis=1) * factor)
+        centre = self._mean @ self._total / self._total.sum()
+        size = (self.squares.sum(axis=1) ** -0.5).astype(np.float32)
+        design = objective.likelihood.design
+
+        def standardised(part: Array) -> Array:
+            values = design.rows(rows[part]).centred(centre, scale[part], np.float32)[:, :-1]
+            return np.multiply(values, size, out=values)
+
+        parts = np.array_split(np.arange(len(rows)), -(-len(rows) // 256))
+        blocks = pool.map_items(standardised, parts)
+
+        def product(basis: Array) -> Array:
+            runs = pool.fan_out(lambda run: sum(z.T @ (z @ basis) for z in run), blocks)
+            return np.nan_to_num(np.asarray(sum(runs), np.float64))
+
+        basis = product(rng.standard_normal((len(size), FACTORS), np.float32))
+        basis = (basis @ inverse_root(basis.T @ basis)).astype(np.float32)
+        image = product(basis)
+        loadings = image @ inverse_root(basis.T @ image)
+        # A sample's weaker components are its own noise, at about the level of the weakest.
+        strengths, turn = np.linalg.eigh(loadings.T @ loadings)
+        loadings = loadings @ (turn * np.sqrt(np.maximum(1 - 1.5 * strengths[:1] / strengths, 0)))
+        own = sum(np.einsum("ij,ij->j", z, z) for z in blocks)
+        explained = np.einsum("jr,jr->j", loadings, loadings)
+        # Rescale to the exact diagonal, which the sample only estimates.
+        share = 1 - objective.penalty.ridge[:-1, 0] * objective.shape[1] * size**2
+        rescale = np.maximum(share, 0) / np.maximum(np.maximum(own, explained), 1e-30)
+        rest = np.maximum(1 - explained * rescale, 1e-3)
+        loadings *= np.sqrt(rescale / rest)[:, None]
+        self._root = np.sqrt(self._inverse / rest[:, None])
+        # Woodbury: (I + L L')^-1 = I - L (I + L' L)^-1 L'.
+        self._loadings = loadings @ inverse_root(np.eye(loadings.shape[1]) + loadings.T @ loadings)
+
+    def _solve_slopes(self, centred: Array, out: Array) -> Array:
+        centred *= self._root
+        centred -= self._loadings @ (self._loadings.T @ centred)
+        return np.multiply(centred, self._root, out=out)
+
+
+def inverse_root(matrix: Array) -> Array:
+    """Return R with R R' the pseudo-inverse of a semidefinite matrix."""
+    scale = np.maximum(matrix.diagonal(), _TINY) ** -0.5
+    values, vectors = np.linalg.eigh(matrix * scale * scale[:, None])
+    kept = values > 1e-10
+    return scale[:, None] * vectors[:, kept] / np.sqrt(values[kept])
 
 
 class Cholesky:
@@ -180,7 +251,7 @@ class ClassBlocks:
 
 def _factorise(matrix: Array) -> Array:
     """Return the upper factor of a matrix with a unit diagonal, damped no more than it must be."""
-    for damping in 10.0 ** np.arange(-15, 4, 2):
+    for damping in _DAMPINGS:
         np.fill_diagonal(matrix, 1 + damping)
         try:
             return np.linalg.cholesky(matrix).T  # NumPy's, because it releases the GIL.
@@ -199,5 +270,5 @@ def penalised_hessian(objective: Objective, hessian: Array) -> Array:
         blocks = hessian.reshape(n_scores, width, n_scores, width)
         both = np.outer(objective.shiftable, objective.shiftable)
         blocks += (np.einsum("kikj->ij", blocks) * both / n_scores**2)[None, :, None, :]
-    hessian.ravel()[:: len(hessian) + 1] += np.tile(objective.penalty.ridge[:, 0], n_scores)
+    hessian.ravel()[:: len(hessian) + 1] += objective.penalty.ridge.T.repeat(n_scores, 0).ravel()
     return hessian

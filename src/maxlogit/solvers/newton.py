@@ -32,7 +32,7 @@ class NewtonCG(Method):
 
     def __init__(self, objective: Objective, settings: Settings) -> None:
         super().__init__(objective, settings)
-        self._ladder = Ladder(objective, settings.seed)
+        self._ladder = Ladder(objective, settings.seed, tol=settings.tol)
         self._metric: Metric | None = None
         self._passes = 0
         self.precision = 0.5

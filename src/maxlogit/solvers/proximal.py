@@ -72,7 +72,7 @@ class ProximalNewton(Method):
     def retargeted(self, objective: Objective) -> Method:
         self.objective, self._steps = objective, 0
         if isinstance(self._solver, GramLasso):
-            self._solver.ladder.retarget(objective)
+            self._solver.retarget(objective)
         return self
 
     def propose(self, point: Point) -> Proposal:

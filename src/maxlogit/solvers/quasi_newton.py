@@ -19,7 +19,7 @@ class LBFGS(Method):
 
     def __init__(self, objective: Objective, settings: Settings) -> None:
         super().__init__(objective, settings)
-        self._ladder = Ladder(objective, settings.seed)
+        self._ladder = Ladder(objective, settings.seed, tol=settings.tol)
         self._metric: Metric | None = None
         self._pairs: deque[tuple[Array, Array, float]] = deque(maxlen=self._memory())
         self._scale = 1.0
@@ -27,7 +27,7 @@ class LBFGS(Method):
     def _memory(self) -> int:
         """Keep as many pairs as cost no more than about half a pass."""
         size = self.objective.shape[0] * self.objective.shape[1]
-        return int(np.clip(self.objective.likelihood.pass_cost / (2 * size + 8000), 5, 30))
+        return max(5, min(30, int(self.objective.likelihood.pass_cost / (2 * size + 8000))))
 
     def propose(self, point: Point) -> Proposal:
         if self._metric is None or self._ladder.is_due(point.value, self.least_steps_per_metric):

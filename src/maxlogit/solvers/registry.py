@@ -188,17 +188,14 @@ def _first_point(
 def _informed_start(objective: Objective, settings: Settings, may_sample: bool) -> Point:
     coef, base_loss = starts.base_rates(objective)
     sample = starts.sampled(objective, settings.seed) if may_sample else None
-    if sample is None:
+    if sample is not None:
+        rough = _fit_sample(sample, settings)
+    elif (
+        may_sample and settings.solver == "auto" and starts.is_small_and_plain(objective, settings)
+    ):
+        rough = starts.single_precision_fit(objective, coef)
+    else:
         return objective.evaluate(coef)
-    quietly = replace(settings, solver="auto", report=None)
-    gap = _SAMPLE_GAP * coef.size / sample.likelihood.n_rows
-    rough = descend(
-        choose(sample, quietly)[1](sample, quietly),
-        _first_point(sample, quietly, _AUTO, None),
-        Accuracy(gap, np.inf, np.inf),
-        _SAMPLE_ITERATIONS,
-        History(quietly),
-    ).coef
     del sample
     point = objective.evaluate(rough)
     if point.value <= base_loss < np.inf:
@@ -206,3 +203,11 @@ def _informed_start(objective: Objective, settings: Settings, may_sample: bool) 
     # Outliers that the sample missed can make its fit worse than none.
     plain = objective.evaluate(coef)
     return point if point.value < plain.value else plain
+
+
+def _fit_sample(sample: Objective, settings: Settings) -> Array:
+    gap = _SAMPLE_GAP * sample.shape[0] * sample.shape[1] / sample.likelihood.n_rows
+    quietly = replace(settings, solver="auto", report=None, tol=max(gap, 1e-3))
+    method, point = _method(sample, quietly, False), _first_point(sample, quietly, _AUTO, None)
+    accuracy = Accuracy(gap, np.inf, np.inf)
+    return descend(method, point, accuracy, _SAMPLE_ITERATIONS, History(quietly)).coef

@@ -16,7 +16,7 @@ _FIRST_COLUMNS = 100
 # Copying the working set pays only while it holds under this share of the values.
 _LARGEST_SHARE = 0.5
 # One matrix product checks this many penalties, for little more than the cost of reading X.
-_PENALTIES_PER_CHECK = 10
+_PENALTIES_PER_CHECK = 12
 
 Run = Callable[[Sequence[Objective], Array, bool], Iterator[Solution]]
 """Fits objectives in turn from a start; only roughly if the flag is set."""
@@ -93,7 +93,7 @@ def _choose(
     chosen = used | kept
     pressure[chosen] = -1.0
     waiting = int((pressure > 1).sum())
-    room = max(least, int(used.sum() * 0.7), min(waiting // 10, objective.likelihood.n_rows // 10))
+    room = max(least, int(used.sum() * 0.6), min(waiting // 10, objective.likelihood.n_rows // 10))
     room = min(room, max(least, 3 * waiting), len(pressure))
     chosen[np.argpartition(pressure, -room)[-room:]] = True
     return chosen, waiting > 0.05 * used.sum()
@@ -103,5 +103,9 @@ def _gradients(objective: Objective, solutions: list[Solution]) -> list[Array]:
     """Return the loss's gradient on all columns at each solution, from one pass."""
     likelihood = objective.likelihood
     residuals = [likelihood.family.link(s.point.scores, likelihood.compiled)[1] for s in solutions]
-    totals = likelihood.totals(np.hstack(residuals))
+    mass, design = np.hstack(residuals), likelihood.design
+    if isinstance(design, Dense) and design.shape[1] > design.shape[0]:
+        totals = np.vstack([design.totals_by_columns(mass), mass.sum(axis=0)])
+    else:
+        totals = likelihood.totals(mass)
     return [objective.masked(part) for part in np.hsplit(totals, len(solutions))]

@@ -64,8 +64,9 @@ class Progress:
         if not self.decrements or proposal.gap > allowed or proposal.decrement < 0:
             return False
         contraction = proposal.decrement / self.decrements[-1]
-        noise = self.falls[-1] < 1e-4 * allowed
-        if not noise and 4 * _remainder(self.falls, contraction) > allowed:
+        # In a long run the metric is poor, and the falls so far are a second witness.
+        slow = len(self.falls) > 5 and self.falls[-1] > 1e-4 * allowed
+        if slow and 4 * _remainder(self.falls, contraction) > allowed:
             return False
         wanted = self.accuracy.wanted_score
         return wanted == math.inf or _remainder(self.changes, math.sqrt(contraction)) <= wanted
@@ -98,7 +99,7 @@ def _remainder(steps: list[float], least_ratio: float) -> float:
     """
     window = max(1, len(steps) // 6)
     recent, before = sum(steps[-window:]), sum(steps[-2 * window : -window])
-    ratio = recent / before if before > 0 else max(0.1, 2 * least_ratio)
+    ratio = recent / before if before > 0 else max(min(0.1, 30 * least_ratio), 2 * least_ratio)
     if window == 1:
         ratio = max(ratio, least_ratio)
     if ratio >= 1:

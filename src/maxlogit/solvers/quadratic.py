@@ -1,0 +1,122 @@
+"""Minimising an explicit quadratic with lasso terms and bounds."""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from maxlogit.arrays import Array
+from maxlogit.kernels import gram_descent
+from maxlogit.solvers.metrics import curvature_floor
+
+# Sweeps end when one gains this share of what the first did.
+_SWEEP_PRECISION = 1e-4
+_MOST_ROUNDS = 60
+# Up to this size a factorisation costs no more than a few sweeps.
+_FEW_COEFFICIENTS = 150
+# Sweeps cannot see along a direction with less curvature than this, in standardised units.
+_HIDDEN_PIVOT = 1e-2
+
+
+def model_terms(terms: Array, gradient: Array, own: Array, ridge: Array, value: float) -> Array:
+    """Add to `Objective.coordinate_terms` the gradient, the curvature and its part beyond `own`."""
+    coef, lasso = terms[:, 0], terms[:, 1]
+    pull = np.where(coef == 0, np.abs(gradient) - lasso, np.abs(gradient + lasso * np.sign(coef)))
+    floor = curvature_floor(np.maximum(pull, 1e-8 * lasso), value)
+    added = np.maximum(ridge, floor - own)
+    return np.column_stack([terms, gradient, own + added, added])
+
+
+class Quadratic:
+    """Solves a series of models with much the same matrix.
+
+    Coordinate descent finds which coefficients are at zero or at a bound. A factorisation solves
+    for the rest, unless the last one showed that sweeps alone will do.
+    """
+
+    def __init__(self, matrix: Array, compiled: bool) -> None:
+        self.matrix = matrix
+        self._compiled = compiled
+        self._sweeps = (
+            gram_descent.compiled(gram_descent.sweeps) if compiled else gram_descent.sweeps
+        )
+        self._sweeps_suffice = False
+
+    def solve(self, terms: Array, guess: Array | None = None) -> Array:
+        """Return the best move. `terms` comes from `model_terms`."""
+        coef, lasso, least, greatest, gradient = terms.T[:5]
+        # Coefficients well inside their lasso weight stay at zero; the next step looks again.
+        live = ((coef != 0) | (np.abs(gradient) >= 0.7 * lasso)) & (least < greatest)
+        move = np.zeros(len(terms))
+        if guess is not None and self._sweeps_suffice:
+            move = np.clip(guess * (live & (coef != 0)), least, greatest)
+
+        def sweep(visit: Array) -> float:
+            return self._sweeps(self.matrix, terms, move, visit, 1, 0.0)
+
+        live = np.flatnonzero(live)
+        enough = _SWEEP_PRECISION * sweep(live) if lasso.any() or self._sweeps_suffice else 0.0
+        for _ in range(_MOST_ROUNDS):
+            exact = not (self._sweeps_suffice and self._sweep_loose(terms, move, enough))
+            while exact and not self._solve_loose(terms, move):
+                pass
+            loose = _loose(terms, move)
+            if exact and len(loose) == len(live):
+                break
+            if sweep(live) <= 10 * enough or np.array_equal(loose, _loose(terms, move)):
+                break
+        return move
+
+    def _sweep_loose(self, terms: Array, move: Array, enough: float) -> bool:
+        """Sweep a single-precision copy that fits in cache; return whether it settled."""
+        loose = _loose(terms, move)
+        here, now = terms[loose], move[loose]
+        here[:, 4] += (self.matrix @ move)[loose] + here[:, 6] * now
+        here[:, [0, 2, 3]] += now[:, None] * [1, -1, -1]
+        block = gram_descent.compiled(gram_descent.single_block)(self.matrix, loose)
+        more, everyone = np.zeros(len(loose), np.float32), np.arange(len(loose))
+        moved = self._sweeps(block, here, more, everyone, len(loose) // 3, enough)
+        if np.isfinite(moved):
+            move[loose] += more
+        return moved <= enough
+
+    def _solve_loose(self, terms: Array, move: Array) -> bool:
+        """Solve with the signs held, as far as the first kink; return whether none was met."""
+        loose = _loose(terms, move)
+        if not len(loose):
+            return True
+        coef, lasso, least, greatest, gradient, bend, added = terms[loose].T
+        now, rows, scale = move[loose], self.matrix.take(loose, 0), bend**-0.5
+        signs = np.sign(coef + now) * (lasso > 0)
+        slope = (gradient + rows @ move + added * now + lasso * signs) * scale
+        block = rows.take(loose, 1)
+        block *= scale
+        block *= scale[:, None]
+        for damping in (1e-14, 1e-11, 1e-8, 1e-5, 1e-2, 1e1, 1e4):
+            np.fill_diagonal(block, 1 + damping)
+            factor, step, failed = lapack.dposv(block.T, -slope)
+            if not failed:
+                break
+        many = self._compiled and len(loose) > _FEW_COEFFICIENTS
+        self._sweeps_suffice = many and factor.diagonal().min() ** 2 > _HIDDEN_PIVOT
+        step *= scale
+        least = np.where(signs > 0, np.maximum(least, -coef), least)
+        greatest = np.where(signs < 0, np.minimum(greatest, -coef), greatest)
+        wall = np.where(step < 0, least, greatest)
+        room = np.where(step == 0, np.inf, (wall - now) / step)
+        first = room.min()
+        if not first < 1:
+            move[loose] = now + step
+            return True
+
+        def value(new: Array) -> float:
+            change = (new - now) / scale
+            return change @ (slope + block @ change / 2)
+
+        # Stopping several coefficients at their kinks at once is often better than stopping all.
+        lengths = [first, *(length for length in (0.03, 0.1, 0.3, 1.0) if length > first)]
+        move[loose] = min((np.where(room <= t, wall, now + t * step) for t in lengths), key=value)
+        return False
+
+
+def _loose(terms: Array, move: Array) -> Array:
+    off_zero = (move != -terms[:, 0]) | (terms[:, 1] == 0)
+    return np.flatnonzero(off_zero & (terms[:, 2] < move) & (move < terms[:, 3]))
