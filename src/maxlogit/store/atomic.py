@@ -8,6 +8,16 @@ from contextlib import contextmanager
 from pathlib import Path
 
 
+def check_writable(name: str) -> None:
+    """Raise the `OSError` that writing would, where that can be known beforehand."""
+    if os.path.isdir(name):
+        raise IsADirectoryError(errno.EISDIR, "Cannot write a file over a folder", name)
+    if os.path.isfile(name) and not os.access(name, os.W_OK):
+        raise PermissionError(errno.EACCES, "Cannot write over a read-only file", name)
+    if not os.path.exists(name) and not Path(os.path.realpath(name)).parent.is_dir():
+        raise FileNotFoundError(errno.ENOENT, "Cannot write: the folder does not exist", name)
+
+
 @contextmanager
 def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a temporary path that replaces `path` if the block ends without error.
@@ -17,17 +27,11 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     replaced file keeps its permissions.
     """
     name = os.fspath(path)
-    if os.path.isdir(name):
-        raise IsADirectoryError(errno.EISDIR, "Cannot write a file over a folder", name)
+    check_writable(name)
     if os.path.exists(name) and not os.path.isfile(name):
         yield Path(name)  # a pipe or a device, such as /dev/null, must not be replaced
         return
     target = Path(os.path.realpath(name))
-    if not target.parent.is_dir():
-        raise FileNotFoundError(errno.ENOENT, "Cannot write: the folder does not exist", name)
-    if target.exists() and not os.access(target, os.W_OK):
-        raise PermissionError(errno.EACCES, "Cannot write over a read-only file", name)
-
     # The suffix is kept for writers that choose a format by it.
     temporary = target.with_name(f".maxlogit-{os.urandom(6).hex()}{target.suffix[:20]}")
     try:

@@ -1,0 +1,3 @@
+from maxlogit.cli import main
+
+main()

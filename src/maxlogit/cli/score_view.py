@@ -1,0 +1,53 @@
+"""A model's scores on a file, as `evaluate` prints them."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from maxlogit.cli import terminal
+
+_MEASURES = {
+    "accuracy": "Accuracy",
+    "unknown_word_accuracy": "On unknown words",
+    "balanced_accuracy": "Balanced accuracy",
+    "macro_f1": "Macro F1",
+    "log_loss": "Log loss",
+    "auc": "AUC",
+    "average_precision": "Average precision",
+    "brier": "Brier score",
+}
+_RATES = ("precision", "recall", "f1")
+_MOST_CONFUSED_CLASSES = 10
+
+
+def score_lines(record: dict[str, Any]) -> Iterator[str]:
+    facts = [_size(record)]
+    if "event" in record:
+        facts.append(("Event", f"{record['event']}, predicted above {record['threshold']:.4g}"))
+    facts += [(title, f"{record[name]:.4f}") for name, title in _MEASURES.items() if name in record]
+    yield from terminal.facts(facts)
+    if "by_class" not in record:
+        return
+    rows = [["", "precision", "recall", "F1", "rows"]]
+    for label, own in record["by_class"].items():
+        rates = ("" if math.isnan(own[name]) else f"{own[name]:.4f}" for name in _RATES)
+        rows.append([str(label), *rates, _count(own["support"])])
+    yield from ["", *terminal.table(rows)]
+    if len(labels := [str(label) for label in record["classes"]]) <= _MOST_CONFUSED_CLASSES:
+        counts = zip(labels, record["confusion"], strict=True)
+        rows = [[label, *map(_count, row)] for label, row in counts]
+        yield from ["", *terminal.table([["actual \\ predicted", *labels], *rows])]
+
+
+def _size(record: dict[str, Any]) -> tuple[str, str]:
+    n_rows = record["n_rows"]
+    if "n_sentences" in record:
+        unknown = f"{record['n_unknown_words']:,} unknown"
+        return "Words", f"{n_rows:,} in {record['n_sentences']:,} sentences; {unknown}"
+    text = f"{n_rows:,} scored"
+    text += f", holding {record['n_choices']:,} choices" if "n_choices" in record else ""
+    return "Rows", text + f"; {record['n_left_out']:,} left out" * bool(record["n_left_out"])
+
+
+def _count(weight: float) -> str:
+    return f"{weight:,.2f}".removesuffix(".00")

@@ -1,0 +1,87 @@
+"""A fitted model together with the way its training file was read."""
+
+import os
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Any
+
+from maxlogit.files.libsvm import LibsvmSchema
+from maxlogit.files.model import KINDS, load, rebuild
+from maxlogit.files.tables.schema import Schema
+from maxlogit.store.archive import read_archive, write_archive
+
+_KEY = "workflow"
+_SCHEMAS: dict[str, Any] = {"table": Schema, "libsvm": LibsvmSchema}
+# These predict as the estimators do, without the second that scikit-learn takes to import.
+_LIGHT_KINDS = {
+    "logistic": ("maxlogit.models.linear", "LinearClassifier"),
+    "logistic-cv": ("maxlogit.models.linear", "LinearClassifier"),
+    "maxent": ("maxlogit.models.maxent.model", "MaxEntModel"),
+    "tagger": ("maxlogit.models.language.tagging", "TaggerModel"),
+}
+
+
+@dataclass
+class Bundle:
+    """Its file is the model's own with one more entry, so `maxlogit.load` returns the model."""
+
+    model: Any
+    schema: Schema | LibsvmSchema | None = None
+    """None for a model saved from Python, and where the file's format needs none."""
+    facts: dict[str, Any] = field(default_factory=dict)
+    """Plain values about the fit, such as `reason`, `n_rows` and `notes`."""
+
+    @property
+    def table_schema(self) -> Schema | None:
+        return self.schema if isinstance(self.schema, Schema) else None
+
+    def as_loaded(self) -> Any:
+        """Return the model as the class that `maxlogit.load` gives, which can be refitted."""
+        wanted = _class_of(KINDS[self.model.kind])
+        is_ready = isinstance(self.model, wanted)
+        return self.model if is_ready else wanted.from_state(self.model.to_state())
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        entry: dict[str, Any] = {"facts": self.facts}
+        for name, schema_class in _SCHEMAS.items():
+            if self.schema and isinstance(self.schema, schema_class):
+                entry[name] = self.schema.to_state()
+        write_archive(path, self.model.kind, {**self.model.to_state(), _KEY: entry})
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], *, to_predict: bool = False) -> "Bundle":
+        """Open any model file. A model that is only `to_predict` comes without its options."""
+        kind, state = read_archive(path)
+        if kind not in KINDS:
+            return cls(load(path))  # which says what is wrong
+        model = rebuild(
+            _class_of((KINDS | _LIGHT_KINDS if to_predict else KINDS)[kind]), state, path
+        )
+        if to_predict:
+            model = model.with_features(None)
+        try:
+            entry = state.get(_KEY, {})
+            schemas = [_SCHEMAS[name].from_state(entry[name]) for name in _SCHEMAS if name in entry]
+            return cls(model, schemas[0] if schemas else None, _checked(entry.get("facts", {})))
+        except (AttributeError, TypeError, ValueError) as error:
+            raise ValueError(f"{path} is damaged or was edited: {error}") from error
+
+
+@dataclass(frozen=True)
+class Fitted:
+    bundle: Bundle
+    training: Any = None
+    """The data, as a report takes it to cross-validate the model."""
+
+
+def _class_of(home: tuple[str, str]) -> Any:
+    return getattr(import_module(home[0]), home[1])
+
+
+def _checked(facts: dict[str, Any]) -> dict[str, Any]:
+    for name, value in facts.items():
+        wanted = {"n_rows": int, "n_sentences": int, "loglik": float, "notes": list}.get(name, str)
+        texts = value if isinstance(value, list) else ()
+        if not (isinstance(value, wanted) and all(isinstance(text, str) for text in texts)):
+            raise ValueError(f"its {name} is {value!r:.60}")
+    return facts

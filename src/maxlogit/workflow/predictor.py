@@ -1,0 +1,130 @@
+"""One view of every kind of classifier: what it reads, and how it predicts."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from maxlogit.arrays import Array
+from maxlogit.models import scoring
+from maxlogit.models.encoding import Column, Encoding
+from maxlogit.models.linear import LinearClassifier
+
+
+class Response:
+    """The left side of a fitted formula."""
+
+    def __init__(self, fit: Any) -> None:
+        self._fit, self._expressions = fit, fit.inputs.formula.response
+        first, *others = self._expressions
+        self.column: str | None = first.text if first.is_column and not others else None
+        self.variables: list[str] = [name for e in self._expressions for name in e.variables]
+
+    def read(self, frame: Any) -> tuple[Array, Array | None]:
+        """Return each row's class number, or its share of successes and its trials."""
+        from maxlogit.inference import response, source
+
+        read = response.Response(self._expressions, source.Source(frame))
+        return read.places_among(self._fit.classes).astype(np.float64), read.trials
+
+
+@dataclass(frozen=True)
+class Predictor:
+    model: Any
+    reads: Literal["columns", "events", "text"]
+    classes: Array
+    """Of two, the event is last."""
+    inputs: Encoding = field(default_factory=lambda: Encoding(0))
+    threshold: float | None = None
+    uses_offset: bool = False
+    group: str | None = None
+    """The column that gathers rows into the sets of a conditional logit."""
+    response: Response | None = None
+
+    def with_threshold(self, threshold: float | None) -> "Predictor":
+        if threshold is None:
+            return self
+        if self.group is not None:
+            raise ValueError("--threshold does not apply to a conditional logit.")
+        check_threshold(threshold, len(self.classes))
+        return replace(self, threshold=threshold)
+
+    def predict(self, features: Any, offset: Array | None = None) -> tuple[Array, Array]:
+        """Return each row's probabilities, NaN if it has none, and the number of its class."""
+        given = {} if offset is None else {"offset": offset}
+        if self.model.kind != "logit":
+            scores = self.model.decision_function(features, **given)
+        elif self.group is None:
+            scores = self.model.predict(features, kind="link", **given).to_numpy()
+        else:
+            chosen = self.model.predict(features, kind="class", **given).cat.codes.to_numpy()
+            return self.model.predict_proba(features, **given), chosen
+        scores = scores.reshape(len(scores), -1)
+        return scoring.probabilities(scores), scoring.decisions(scores, self.threshold)
+
+
+def check_threshold(threshold: float | str, n_classes: int) -> None:
+    if n_classes != 2:
+        raise ValueError(f"--threshold needs two classes, and there are {n_classes:,}.")
+    if not (isinstance(threshold, str) or 0 <= threshold <= 1):
+        raise ValueError(f"--threshold is {threshold:g}, but must lie between 0 and 1.")
+
+
+def predictor_of(model: Any) -> Predictor:
+    return _BY_KIND.get(model.kind, _linear)(model)
+
+
+def _linear(model: LinearClassifier) -> Predictor:
+    classes, inputs = model.classes_, model.encoding_
+    return Predictor(model, "columns", classes, inputs, model.threshold_, model.uses_offset_)
+
+
+def _logit(fit: Any) -> Predictor:
+    setup, response = fit.setup, None if fit.formula is None else Response(fit)
+    reads_offset = response is not None and all(setup.offset or [""])
+    if not reads_offset:
+        with suppress(ValueError):  # unless its terms are more than plain columns
+            return replace(_linear(fit.to_classifier()), response=response)
+    variables = dict.fromkeys(_offset_columns(setup.offset) if reads_offset else ())
+    variables |= fit.inputs.variables
+    columns = [Column(name, levels, strict=True) for name, levels in variables.items()]
+    return Predictor(
+        fit,
+        "columns",
+        np.array(fit.classes),
+        Encoding(len(columns), columns, named=True),
+        fit.threshold,
+        uses_offset=setup.offset is not None and not reads_offset,
+        group=setup.group,
+        response=response,
+    )
+
+
+def _offset_columns(offsets: list[str]) -> Iterator[str]:
+    """An offset is a column, or code such as `log(exposure)`."""
+    from maxlogit.inference.expressions import Expression
+
+    for text in offsets:
+        try:
+            yield from Expression.parse(text).variables if "(" in text else [text]
+        except ValueError:
+            yield text
+
+
+def _text(model: Any) -> Predictor:
+    inputs = Encoding(1, [Column(model.column or "text")], named=model.column is not None)
+    return Predictor(model, "text", model.classes_, inputs, model.threshold_)
+
+
+def _tagger(model: Any) -> Predictor:
+    raise ValueError("This model is a tagger. Apply it with: maxlogit tag MODEL FILE")
+
+
+_BY_KIND: dict[str, Callable[[Any], Predictor]] = {
+    "logit": _logit,
+    "text": _text,
+    "maxent": lambda model: Predictor(model, "events", model.classes_),
+    "tagger": _tagger,
+}

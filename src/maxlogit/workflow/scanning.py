@@ -1,0 +1,68 @@
+"""A file too large to load, with its rows prepared block by block as a loaded table's are."""
+
+from collections import Counter
+from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from maxlogit.arrays import Array
+from maxlogit.files.scanning.scan import Scan
+from maxlogit.files.tables.schema import Schema
+from maxlogit.models.blocks.rows import Rows
+from maxlogit.workflow.choice import Shape
+from maxlogit.workflow.labels import ClassIndex, factorised, find_classes
+from maxlogit.workflow.table import NUMBERED, complete_rows, has_numbered_levels, missing_counts
+
+
+class PreparedScan(Scan):
+    """Call `survey` first. The attributes then say how later passes change the rows."""
+
+    drops_incomplete = False
+    two_classes: Array | None = None
+    """If set, the labels come as their places here, so that the last is the event."""
+
+    def survey(self, subject: str, hint: str) -> tuple[Array, Shape]:
+        """Make one pass for the classes, the levels and the missing values."""
+        labels, missing, n_rows, n_incomplete = dict[Any, None](), Counter[str](), 0, 0
+        names: list[str] = []
+        for rows in super().blocks():
+            n_rows += len(rows)
+            labels |= dict.fromkeys(factorised(rows.y)[1])
+            if len(labels) > 1:
+                find_classes(list(labels), subject, hint, self.n_rows)  # refuses too many early
+            if isinstance(rows.X, pa.Table):
+                names = rows.X.column_names
+                missing.update(missing_counts(rows.X, names))
+                n_incomplete += int(np.sum(~complete_rows(rows.X, names)))
+        if not n_rows:
+            raise ValueError(f"{subject} has no values.")
+        columns = self.schema.columns if isinstance(self.schema, Schema) else []
+        levels = [len(c.levels) or None for c in columns if c.name in names]
+        self._numbered = [c.name for c in columns if c.name in names and has_numbered_levels(c)]
+        shape = Shape(n_rows, levels, n_incomplete, dict(missing))
+        return find_classes(list(labels), subject, hint, n_rows)[0], shape
+
+    def final_schema(self) -> Any:
+        schema = deepcopy(self.schema)
+        for column in getattr(schema, "columns", ()):
+            if column.name in self._numbered:
+                column.kind, column.levels = "number", []
+        return schema
+
+    def blocks(self) -> Iterator[Rows]:
+        index = None if self.two_classes is None else ClassIndex(self.two_classes)
+        for rows in super().blocks():
+            if index is not None:
+                rows = replace(rows, y=index.numbers(rows.y))
+            for name in self._numbered:
+                place = rows.X.column_names.index(name)
+                rows = replace(rows, X=rows.X.set_column(place, name, rows.X[name].cast(NUMBERED)))
+            if self.drops_incomplete:
+                complete = complete_rows(rows.X, rows.X.column_names)
+                rows = rows if complete.all() else rows.take(np.flatnonzero(complete))
+            if len(rows):
+                yield rows
