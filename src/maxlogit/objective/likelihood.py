@@ -38,6 +38,11 @@ class Likelihood:
     most_matrix_entries: float = np.inf
     """The largest Hessian worth building for speed alone."""
 
+    @property
+    def hessian_fetch_cost(self) -> float:
+        """The rough nanoseconds that it takes to get at the rows for a Hessian."""
+        return 0.0
+
     def __init__(self, design: Design, family: Family, offset: Array | None = None) -> None:
         self.design = design
         self.family = family
@@ -89,7 +94,7 @@ class Likelihood:
 
     def guarded(self, scores: Array) -> Array:
         """Return scores whose curvature gives a cautious step: see `Family.guarded`."""
-        return self.family.guarded(scores) if self.at_hand is self else scores
+        return self.family.guarded(scores)
 
     def score_range(self, scores: Array) -> tuple[float, float]:
         return float(scores.min()), float(scores.max())

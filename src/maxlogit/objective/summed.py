@@ -9,21 +9,22 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from maxlogit.arrays import Array
+from maxlogit.objective import block_sums
+from maxlogit.objective.block_sums import Result, Thinning, Visit
 from maxlogit.objective.likelihood import Curvature, Likelihood
-from maxlogit.objective.sampling import draw_rows
-
-Result = TypeVar("Result")
 
 # Every block makes and hands back a Hessian of its own, so keep it to 64 MB.
 _MOST_BLOCK_MATRIX_ENTRIES = 2**23
 # A Hessian that costs up to this many passes rides along, in case it would need a pass of its own.
 _RIDING_HESSIAN_PASSES = 2.0
+# A costlier one rides on the first pass alone, from a sample with this many rows per coefficient.
+_LEAST_RIDING_ROWS, _MOST_RIDING_ROWS = 50, 2000
 
 
 class Blocks(Protocol):
@@ -51,15 +52,8 @@ class Census:
     class_totals: Array
 
 
-class _Visit(NamedTuple):
-    """What one pass learns at a point."""
-
-    loss: float
-    gradient: Array
-    lowest: float
-    highest: float
-    change: float
-    hessian: Array | None
+class _Guarded(np.ndarray):
+    """Coefficients that stand for their `guarded` scores."""
 
 
 class Summed(Likelihood):
@@ -83,7 +77,7 @@ class Summed(Likelihood):
         self.wants_hessian = False
         """Whether the solver took a Hessian at the last point, and so may at the next."""
         self._anchor: Array | None = None
-        self._last: tuple[Array, Array | None, _Visit] | None = None
+        self._last: tuple[Array, Array | None, Visit] | None = None
 
     def __getattr__(self, name: str) -> Any:
         if name not in ("design", "family", "offset"):
@@ -109,6 +103,10 @@ class Summed(Likelihood):
         fetch = self.source.value_cost * self.n_stored
         return 1.5 * sums * self.n_rows + fetch + visit * self.census.n_blocks
 
+    @property
+    def hessian_fetch_cost(self) -> float:
+        return 0.0 if self.riding_share == 1 else 1.5 * self.pass_cost
+
     def fold(
         self,
         work: Callable[[Likelihood], Result],
@@ -133,15 +131,17 @@ class Summed(Likelihood):
 
     def evaluate(self, coef: Array) -> tuple[float, Array, Array]:
         coef, anchor = coef.copy(), self._anchor
-        rides = (anchor is None or self.wants_hessian) and self._hessian_is_cheap
-        centre = self.centre(coef) if rides else None
-        visit = self.fold(partial(_visit, coef, anchor, centre), _add_visits)
+        share, rider = self.riding_share, None
+        if (anchor is None and share) or (self.wants_hessian and share == 1):
+            thinning = Thinning(share, None, 0) if share < 1 else None
+            rider = partial(block_sums.hessians, self.centre(coef), thinning, np.float64, [None])
+        visit = self.fold(partial(block_sums.visit, coef, anchor, rider), block_sums.add_visits)
         self._last, self.wants_hessian = (coef, anchor, visit), False
         if anchor is None:
             self._anchor = coef
         return visit.loss, visit.gradient.copy(), coef
 
-    def known(self, coef: Array) -> _Visit | None:
+    def known(self, coef: Array) -> Visit | None:
         """Return what the last pass learnt, if it was made at `coef`."""
         return self._last[2] if self._last is not None and self._last[0] is coef else None
 
@@ -151,35 +151,38 @@ class Summed(Likelihood):
             self._anchor = new
             if self._last[1] is old:
                 return self._last[2].change
-        return self.fold(partial(_score_change, old, new), max)
+        return self.fold(partial(block_sums.score_change, old, new), max)
 
     def score_range(self, scores: Array) -> tuple[float, float]:
-        visit = self.known(scores) or self.fold(partial(_visit, scores, None, None), _add_visits)
+        visit = self.known(scores) or self.fold(
+            partial(block_sums.visit, scores, None, None), block_sums.add_visits
+        )
         return visit.lowest, visit.highest
 
     def curvature(self, scores: Array) -> "SummedCurvature":
-        self._anchor = scores
+        if not isinstance(scores, _Guarded):
+            self._anchor = scores
         return SummedCurvature(self, scores)
+
+    def guarded(self, scores: Array) -> Array:
+        return scores.view(_Guarded)
 
     def centre(self, coef: Array) -> Array:
         """Return the columns' curvature-weighted means in the sample."""
         return self._sample.curvature(self._sample.scores(coef)).centre()
 
     @cached_property
-    def _hessian_is_cheap(self) -> bool:
-        entries = (self.shape[0] * self.shape[1]) ** 2
+    def riding_share(self) -> float:
+        """The share of the rows in a Hessian that `evaluate` brings along; 0 if it brings none."""
+        size = self.shape[0] * self.shape[1]
         cost = self.n_rows * self._sample.family.hessian_cost(self._sample.design)
-        cost += 10.0 * entries * self.census.n_blocks
-        affordable = cost < _RIDING_HESSIAN_PASSES * self.pass_cost
-        return affordable and entries <= self.most_matrix_entries
-
-
-class Thinning(NamedTuple):
-    """How each block draws the rows that it estimates a Hessian from."""
-
-    share: float
-    probe: Array | None
-    seed: int
+        adding_up = 10.0 * size**2 * self.census.n_blocks
+        if size**2 > self.most_matrix_entries:
+            return 0.0
+        if cost + adding_up < _RIDING_HESSIAN_PASSES * self.pass_cost:
+            return 1.0
+        rows = min((self.pass_cost - adding_up) / cost * self.n_rows, _MOST_RIDING_ROWS * size)
+        return rows / self.n_rows if rows >= _LEAST_RIDING_ROWS * size else 0.0
 
 
 class SummedCurvature(Curvature):
@@ -198,15 +201,19 @@ class SummedCurvature(Curvature):
         thinning = Thinning(share, probe, seed) if share < 1 else None
         return SummedCurvature(self.likelihood, self.coef, thinning)
 
+    def _fold(self, work: Callable[[Curvature], Any], combine: Any = operator.add) -> Any:
+        coef, guarded = np.asarray(self.coef), isinstance(self.coef, _Guarded)
+        return self.likelihood.fold(partial(block_sums.of_curvature, coef, guarded, work), combine)
+
     def product(self, step: Array) -> Array:
-        return self.likelihood.fold(partial(_product, self.coef, step))
+        return self._fold(operator.methodcaller("product", step))
 
     def moments(self) -> tuple[Array, Array, Array]:
-        return self.likelihood.fold(partial(_moments, self.coef), _pool_moments)
+        return self._fold(Curvature.moments, block_sums.pool_moments)
 
     @cached_property
     def _centre(self) -> Array:
-        return self.likelihood.centre(self.coef)
+        return self.likelihood.centre(np.asarray(self.coef))
 
     def centre(self, sample: tuple[Array, Array] | None = None) -> Array:
         return self._centre
@@ -220,83 +227,27 @@ class SummedCurvature(Curvature):
     ) -> Array:
         assert sample is None
         likelihood = self.likelihood
-        work = partial(_hessians, self.coef, centre, self._thinning, dtype)
+
+        def of(classes: range | list[None]) -> Array:
+            work = partial(block_sums.hessians, centre, self._thinning, dtype, classes)
+            return self._fold(work)
+
         if only_class is not None:
             with self._lock:  # The classes are asked for on several threads; one pass serves all.
                 if dtype not in self._class_blocks:
-                    classes = range(likelihood.shape[1])
-                    self._class_blocks[dtype] = likelihood.fold(partial(work, classes))
+                    self._class_blocks[dtype] = of(range(likelihood.shape[1]))
             return self._class_blocks[dtype][only_class].copy()
         likelihood.wants_hessian = True
         visit = likelihood.known(self.coef)
-        if visit is None or visit.hessian is None:
-            return likelihood.fold(partial(work, [None]))[0].copy()
-        return _recentred(visit.hessian, self._centre - centre)
+        rough = self._thinning is not None and self._thinning.probe is None
+        if visit is None or visit.hessian is None or not (rough or likelihood.riding_share == 1):
+            return of([None])[0].copy()
+        return _recentred(visit.hessian[0], self._centre - centre)
 
 
 def _then(first: Callable[[Any], Any], second: Callable[[Any], Result], item: Any) -> Result | None:
     between = first(item)
     return None if between is None else second(between)
-
-
-def _visit(coef: Array, before: Array | None, centre: Array | None, block: Likelihood) -> _Visit:
-    loss, gradient, scores = block.evaluate(coef)
-    change = 0.0 if before is None else block.score_change(block.scores(before), scores)
-    hessian = None if centre is None else block.curvature(scores).hessian(centre)
-    return _Visit(loss, gradient, *block.score_range(scores), change, hessian)
-
-
-def _add_visits(a: _Visit, b: _Visit) -> _Visit:
-    return _Visit(
-        a.loss + b.loss,
-        a.gradient + b.gradient,
-        min(a.lowest, b.lowest),
-        max(a.highest, b.highest),
-        max(a.change, b.change),
-        None if a.hessian is None or b.hessian is None else a.hessian + b.hessian,
-    )
-
-
-def _score_change(old: Array, new: Array, block: Likelihood) -> float:
-    return block.score_change(block.scores(old), block.scores(new))
-
-
-def _product(coef: Array, step: Array, block: Likelihood) -> Array:
-    return block.curvature(block.scores(coef)).product(step)
-
-
-def _moments(coef: Array, block: Likelihood) -> tuple[Array, Array, Array]:
-    return block.curvature(block.scores(coef)).moments()
-
-
-def _pool_moments(
-    a: tuple[Array, Array, Array], b: tuple[Array, Array, Array]
-) -> tuple[Array, Array, Array]:
-    """Source: Chan, Golub and LeVeque (1983), Amer. Statist. 37(3)."""
-    total = a[0] + b[0]
-    share, apart = b[0] / total, b[1] - a[1]
-    return total, a[1] + share * apart, a[2] + b[2] + a[0] * share * apart**2
-
-
-def _hessians(
-    coef: Array,
-    centre: Array,
-    thinning: Thinning | None,
-    dtype: DTypeLike,
-    classes: range | list[None],
-    block: Likelihood,
-) -> Array:
-    curvature = block.curvature(block.scores(coef))
-    if thinning is None:
-        return np.array([curvature.hessian(centre, None, k, dtype) for k in classes])
-    importance, rng = curvature.importance(thinning.probe), np.random.default_rng(thinning.seed)
-    size = int(thinning.share * block.n_rows) + 2
-
-    def estimate(k: int | None) -> Array:
-        mass = importance.sum(axis=1) if k is None else np.ascontiguousarray(importance[:, k])
-        return curvature.hessian(centre, draw_rows(mass, size, rng, block.compiled), k, dtype)
-
-    return np.array([estimate(k) for k in classes])
 
 
 def _recentred(hessian: Array, shift: Array) -> Array:

@@ -67,7 +67,8 @@ def _rungs(objective: Objective, most_entries: float) -> list[Rung]:
         else:
             size, copies, row_cost = width, n_scores, design.gram_cost()
         factorising = copies * _factorising_cost(size)
-        exact = Rung(kind, n, copies * n * row_cost + factorising)
+        fetching = likelihood.hessian_fetch_cost
+        exact = Rung(kind, n, copies * n * row_cost + factorising + fetching)
         if not (likelihood.compiled and family.independent_rows):
             return exact
         affordable = _SAMPLE_BUDGET * min(n_scores, 2) * pass_cost / (row_cost * copies)
@@ -75,7 +76,7 @@ def _rungs(objective: Objective, most_entries: float) -> list[Rung]:
         cost = copies * (rows * row_cost + 3e5) + 5.0 * n * n_scores + factorising
         # Sparse data has rare columns, which a sample serves badly.
         worth = 2.5 if 2 * likelihood.n_stored > n * (width - 1) else 5.0
-        return exact if exact.cost < worth * cost else Rung(kind, rows, cost)
+        return exact if exact.cost < worth * cost + fetching else Rung(kind, rows, cost + fetching)
 
     rungs = [Rung("diagonal", n, pass_cost)]
     dense = isinstance(design, Dense) and likelihood.at_hand is likelihood

@@ -13,6 +13,8 @@ from maxlogit.files.source import Readable, Source, as_source
 
 # The interpreter with NumPy, SciPy, Numba, scikit-learn and Arrow loaded.
 _LIBRARY_BYTES = 400 * 2**20
+# Blocks being read, typed and summed, the sample, and what the allocators hold on to.
+_BYTES_PER_BLOCK_VALUE = 256
 # A loaded value is held as read, as typed and in the design, and a fit adds a little.
 _BYTES_PER_LOADED_VALUE = 28
 _UNITS = "BKMGT"
@@ -38,14 +40,18 @@ def default_budget() -> int:
 
 
 def block_values(budget: int) -> int:
-    """Return how many values a block may hold. About ten copies of one are alive at once."""
-    return max(64, (budget - min(_LIBRARY_BYTES, budget // 2)) // 128)
+    """Return how many values a block may hold."""
+    return max(4096, _room(budget) // _BYTES_PER_BLOCK_VALUE)
+
+
+def _room(budget: int) -> int:
+    return budget - min(_LIBRARY_BYTES, budget // 2)
 
 
 def fits_in_memory(sources: Sequence[Readable], budget: int, format: str | None = None) -> bool:
     """Estimate, from the files' sizes and first lines, whether loading them stays in the budget."""
     n_values = sum(_count_values(as_source(source), format) for source in sources)
-    return n_values * _BYTES_PER_LOADED_VALUE <= budget - min(_LIBRARY_BYTES, budget // 2)
+    return n_values * _BYTES_PER_LOADED_VALUE <= _room(budget)
 
 
 def _count_values(source: Source, format: str | None) -> float:

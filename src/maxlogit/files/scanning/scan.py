@@ -64,7 +64,7 @@ def scan(
     exact_labels : bool
         Keep apart levels that differ only in case or spacing.
     memory : str or int
-        A budget such as "600M". Only one under 1 GB makes the blocks smaller.
+        A budget such as "600M". Only one under 1.5 GB makes the blocks smaller.
     format, encoding, separator, header, decimal, date_order
         How the files are written, as on the command line.
     """

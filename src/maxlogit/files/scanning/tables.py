@@ -42,7 +42,11 @@ class TableBlocks(BlockReader):
     ) -> None:
         if roles.text:
             raise ValueError("Free text cannot be scanned. Load the file, or convert it to LIBSVM.")
-        self._sources, self._roles, self._options = sources, roles, options
+        self._sources, self._roles, self._options = (
+            sources,
+            roles,
+            replace(options, chunk_cells=block_values),
+        )
         self._block_values = block_values
         first = open_grid(sources[0], options)
         self._names, self._find = first.names, NameIndex(first.names, sources[0].name).find

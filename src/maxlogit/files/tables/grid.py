@@ -37,6 +37,7 @@ class TableOptions:
     sheet: str | None = None
     decimal: str | None = None  # "." or ","
     date_order: str | None = None  # "dmy" or "mdy"
+    chunk_cells: int = 2**22  # how much of a Parquet file to read at once; it has no flag
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):

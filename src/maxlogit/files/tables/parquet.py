@@ -11,8 +11,6 @@ from maxlogit.files.tables.columns import days_since_1970
 from maxlogit.files.tables.grid import SAMPLE_ROWS, Chunk, Grid
 from maxlogit.files.tables.names import tidy
 
-_CHUNK_CELLS = 2**22
-
 
 class ParquetGrid(Grid):
     def prepare(self) -> None:
@@ -53,7 +51,7 @@ class ParquetGrid(Grid):
 
     def chunks(self, names: Sequence[str], numbers: dict[str, str | None]) -> Iterator[Chunk]:
         stored = [self._stored_as[name] for name in names]
-        size, next_row = max(_CHUNK_CELLS // (len(names) + 1), 1000), 1
+        size, next_row = max(self.options.chunk_cells // (len(names) + 1), 1000), 1
         with self._open() as file:
             for batch in file.iter_batches(size, columns=stored):
                 batch.validate(full=True)

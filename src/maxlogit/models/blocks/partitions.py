@@ -29,7 +29,7 @@ _FAN_IN = 32
 
 
 class DaskRows(RowSource):
-    block_cost = 3e6
+    block_cost = 1.5e6
     # These rows leave their workers, so they are few: 8 MB.
     sample_values = 2**20
 
@@ -44,6 +44,8 @@ class DaskRows(RowSource):
         else:
             self._lengths = (np.nan,) * X.npartitions
         self._X = X
+        # Settled now, since a round may be started from another thread.
+        self._scheduler = get_scheduler(collections=[X])
         self._parts = [X, *map(self._aligned, (y, weight, offset), _NAMES[1:]), None]
         self.roles = {"target": None if isinstance(y, da.Array) else getattr(y, "name", None)}
 
@@ -78,7 +80,7 @@ class DaskRows(RowSource):
     @cached_property
     def _held(self) -> list[Any]:
         """The data, kept by a cluster's workers between rounds. They spill to disk if need be."""
-        on_cluster = hasattr(getattr(get_scheduler(), "__self__", None), "scheduler_info")
+        on_cluster = hasattr(getattr(self._scheduler, "__self__", None), "scheduler_info")
         return list(persist(*self._parts)) if on_cluster else self._parts
 
     @cached_property
@@ -99,7 +101,9 @@ class DaskRows(RowSource):
                 for key, group in zip(keys, groups, strict=True)
             }
         graph = self._inputs.graph(name, tasks)
-        return Delayed(keys[0], graph, layer=name).compute(optimize_graph=False)
+        return Delayed(keys[0], graph, layer=name).compute(
+            optimize_graph=False, scheduler=self._scheduler
+        )
 
     def predict(self, encoding: Encoding, work: Callable[[Rows], Array], like: Array) -> Any:
         inputs = _Inputs(self._parts, self._lengths)

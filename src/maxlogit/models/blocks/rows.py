@@ -45,7 +45,9 @@ class Rows:
 
     def take(self, index: Array) -> "Rows":
         parts = {name: _take(getattr(self, name), index) for name in _PER_ROW}
-        numbers = index if self.numbers is None else np.asarray(self.numbers)[index]
+        if isinstance(self.numbers, range):
+            return replace(self, **parts, numbers=self.numbers.start + index)
+        numbers = index if self.numbers is None else self.numbers[index]
         return replace(self, **parts, numbers=numbers)
 
     @staticmethod

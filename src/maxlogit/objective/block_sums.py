@@ -1,0 +1,95 @@
+"""What one block contributes to each kind of pass, and how two contributions combine.
+
+These run where the block is, so they take and return only plain values.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from maxlogit.arrays import Array
+from maxlogit.objective.likelihood import Curvature, Likelihood
+from maxlogit.objective.sampling import draw_rows
+
+Result = TypeVar("Result")
+
+
+class Visit(NamedTuple):
+    """What one pass learns at a point."""
+
+    loss: float
+    gradient: Array
+    lowest: float
+    highest: float
+    change: float
+    hessian: Array | None
+
+
+class Thinning(NamedTuple):
+    """How each block draws the rows that it estimates a Hessian from."""
+
+    share: float
+    probe: Array | None
+    seed: int
+
+
+def visit(
+    coef: Array, before: Array | None, rider: Callable[[Curvature], Array] | None, block: Likelihood
+) -> Visit:
+    loss, gradient, scores = block.evaluate(coef)
+    change = 0.0 if before is None else block.score_change(block.scores(before), scores)
+    hessian = None if rider is None else rider(block.curvature(scores))
+    return Visit(loss, gradient, *block.score_range(scores), change, hessian)
+
+
+def add_visits(a: Visit, b: Visit) -> Visit:
+    return Visit(
+        a.loss + b.loss,
+        a.gradient + b.gradient,
+        min(a.lowest, b.lowest),
+        max(a.highest, b.highest),
+        max(a.change, b.change),
+        None if a.hessian is None or b.hessian is None else a.hessian + b.hessian,
+    )
+
+
+def score_change(old: Array, new: Array, block: Likelihood) -> float:
+    return block.score_change(block.scores(old), block.scores(new))
+
+
+def of_curvature(
+    coef: Array, guarded: bool, work: Callable[[Curvature], Result], block: Likelihood
+) -> Result:
+    scores = block.scores(coef)
+    return work(block.curvature(block.guarded(scores) if guarded else scores))
+
+
+def pool_moments(
+    a: tuple[Array, Array, Array], b: tuple[Array, Array, Array]
+) -> tuple[Array, Array, Array]:
+    """Source: Chan, Golub and LeVeque (1983), Amer. Statist. 37(3)."""
+    total = a[0] + b[0]
+    share, apart = b[0] / total, b[1] - a[1]
+    return total, a[1] + share * apart, a[2] + b[2] + a[0] * share * apart**2
+
+
+def hessians(
+    centre: Array,
+    thinning: Thinning | None,
+    dtype: DTypeLike,
+    classes: range | list[None],
+    curvature: Curvature,
+) -> Array:
+    block = curvature.likelihood
+    if thinning is None:
+        return np.array([curvature.hessian(centre, None, k, dtype) for k in classes])
+    importance, rng = curvature.importance(thinning.probe), np.random.default_rng(thinning.seed)
+    size = int(thinning.share * block.n_rows) + 2
+
+    def estimate(k: int | None) -> Array:
+        mass = importance.sum(axis=1) if k is None else np.ascontiguousarray(importance[:, k])
+        return curvature.hessian(centre, draw_rows(mass, size, rng, block.compiled), k, dtype)
+
+    return np.array([estimate(k) for k in classes])
