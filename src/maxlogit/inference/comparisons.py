@@ -11,16 +11,17 @@ from maxlogit.arrays import Array
 from maxlogit.inference.estimates import Status, Test, chi_squared_test
 from maxlogit.inference.fitted import Fitted
 from maxlogit.inference.information import information
-from maxlogit.inference.optimum import held_minimum, without_dependent
+from maxlogit.inference.limit import find_limit
+from maxlogit.inference.optimum import Peak, held_minimum, without_dependent
 from maxlogit.inference.sample import Sample
 from maxlogit.kernels import pool
+from maxlogit.objective.penalised import Objective
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 # A nested model's scores lie within the larger one's columns up to this share of their spread.
 _OUTSIDE = 1e-6
-_SHORTFALL = 1e-5
 
 
 def drop1(fit: Fitted) -> "DataFrame":
@@ -61,21 +62,24 @@ def _test_without(fit: Fitted, dropped: Array, purpose: str) -> Test:
     sample, optimum = fit.training(purpose)
     whole, peak = optimum.outcome.objective, optimum.peak
     reduced = replace(whole, free=sample.objective.movable & ~dropped)
-    separated = optimum.outcome.separation is not None
     with pool.threads(), np.errstate(all="ignore"):
         if (optimum.status[~dropped] == Status.ALIASED).any():
             reduced = without_dependent(reduced)[0]  # What was aliased may not be any longer.
         df = int(whole.movable.sum() - reduced.movable.sum())
         if not df:
             return chi_squared_test(0.0, 0)
-        # The quadratic approximation's own minimum, unless it is worse than knowing nothing.
-        root, gone = peak.information.root, ~reduced.movable
-        near = peak.coef - root @ np.linalg.lstsq(root[gone], peak.coef[gone])[0]
-        starts = (near * reduced.movable, np.zeros(whole.shape))
-        start = min(starts, key=lambda coef: reduced.evaluate(coef).value)
-        statistic = 2 * (held_minimum(reduced, start, separated)[1] - peak.value)
-    # A fit that chases an infinite optimum stops just short of its limit.
-    return chi_squared_test(0.0 if separated and statistic < _SHORTFALL else statistic, df)
+        rest: Objective | None = reduced
+        if optimum.outcome.separation is not None:
+            rest = find_limit(reduced, optimum.coef * reduced.movable).objective
+        least = 0.0 if rest is None else _least_value(rest, peak)
+    return chi_squared_test(2 * (least - peak.value), df)
+
+
+def _least_value(objective: Objective, peak: Peak) -> float:
+    """Start from the quadratic approximation's minimum, unless zero is better."""
+    root, held = peak.information.root, ~objective.movable
+    near = peak.coef - root @ np.linalg.lstsq(root[held], peak.coef[held])[0]
+    return held_minimum(objective, [near * ~held, np.zeros(objective.shape)])[1]
 
 
 def nested_test(fit: Fitted, other: Fitted) -> Test:

@@ -87,7 +87,7 @@ def _totals(sample: Sample, optimum: Optimum) -> Totals:
         null_loss=_null_loss(sample),
         log_det=optimum.peak.information.log_det if firth else None,
         n_clusters=None if sample.clusters is None else int(sample.clusters.max()) + 1,
-        converged=optimum.outcome.solution.stop in ("converged", "separated"),
+        converged=optimum.peak.converged,
         n_separated=optimum.n_separated,
     )
     if isinstance(family, Choice):

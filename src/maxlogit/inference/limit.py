@@ -17,7 +17,7 @@ from maxlogit.inference.sets import set_numbers, sets_family, sort_into_sets
 from maxlogit.objective.choice import Choice
 from maxlogit.objective.families import Binary
 from maxlogit.objective.likelihood import Likelihood
-from maxlogit.objective.penalised import Objective, Point
+from maxlogit.objective.penalised import Objective
 from maxlogit.solvers.cone import GAIN, Cone, UndecidedError
 from maxlogit.solvers.rank import dependent_columns
 
@@ -92,14 +92,18 @@ class Limit:
         return signs
 
 
-def find_limit(objective: Objective, point: Point) -> Limit:
-    cone = Cone(objective, point.scores)
-    direction = point.coef * cone.open
-    separated = cone.margins(direction) > GAIN
+def find_limit(objective: Objective, near: Array) -> Limit:
+    """`near` holds coefficients that fit well, which only speed up the search."""
+    cone = Cone(objective, objective.likelihood.scores(near))
+    direction = near * cone.open
+    margins = cone.margins(direction)
+    separated = margins > GAIN * max(1.0, 1e-3 * margins.max())
     if not separated.all():
         direction, separated = _widest_direction(cone)
     if separated.all():
         return Limit(cone, separated, direction, None, objective.movable)
+    if not separated.any():
+        return Limit(cone, separated, direction, objective, np.zeros(objective.shape, bool))
     held, unidentified = _unidentified(cone, np.flatnonzero(~separated))
     rest = unpenalised(_unseparated(cone, ~separated), objective.movable & ~held)
     return Limit(cone, separated, direction * unidentified, rest, unidentified)
@@ -108,7 +112,7 @@ def find_limit(objective: Objective, point: Point) -> Limit:
 def _widest_direction(cone: Cone) -> tuple[Array, Array]:
     """Add up separating directions until no further contrast can gain."""
     total, separated = np.zeros(cone.objective.shape), np.zeros(len(cone.better), bool)
-    while not separated.all():
+    while cone.open.any() and not separated.all():
         try:
             direction, margins = cone.maximise(cone.total(np.flatnonzero(~separated)))
         except UndecidedError:

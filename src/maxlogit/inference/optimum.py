@@ -20,6 +20,9 @@ from maxlogit.solvers.registry import minimise
 
 # The Hessian is taken where the solver stops, so standard errors are as exact as its scores.
 SETTINGS = Settings(tol=1e-8)
+_REFIT = replace(SETTINGS, max_iter=200)
+# A solver that rounding stops this near the optimum, in standard errors, has done enough.
+_CLOSE_IN_ERRORS = 1e-4
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ class Peak:
     coef: Array
     value: float
     information: Information
+    converged: bool = True
 
 
 @dataclass(frozen=True)
@@ -88,17 +92,18 @@ def optimum_of(outcome: Outcome, asked: Array) -> Optimum:
 def _peak(objective: Objective, solution: Solution) -> Peak:
     point = solution.point
     known = information(_plain(objective), objective.movable, point.scores)
+    step = known.solve(-point.gradient)
+    decrement = -float(np.vdot(point.gradient, step))
+    converged = solution.converged or decrement < _CLOSE_IN_ERRORS**2
     if isinstance(objective.likelihood, Jeffreys) or not solution.converged:
-        return Peak(objective, solution.coef, point.value, known)
-    step = known.solve(-point.gradient)  # With the exact Hessian at hand, Newton's step is free.
-    return Peak(
-        objective, point.coef + step, point.value + np.vdot(point.gradient, step) / 2, known
-    )
+        return Peak(objective, solution.coef, point.value, known, converged)
+    # With the exact Hessian at hand, one more step of Newton's is free.
+    return Peak(objective, point.coef + step, point.value - decrement / 2, known)
 
 
 def _in_the_limit(outcome: Outcome, status: Array) -> Optimum:
     objective = outcome.objective
-    limit = find_limit(objective, outcome.solution.point)
+    limit = find_limit(objective, outcome.solution.point.coef)
     unseen = np.random.default_rng(0).uniform(1, 2, objective.shape) * limit.unidentified
     unseen /= limit.spread
     if limit.objective is None:
@@ -117,9 +122,10 @@ def _in_the_limit(outcome: Outcome, status: Array) -> Optimum:
     return Optimum(outcome, peak, limit.far_along(peak.coef), status, unseen, limit.n_rows)
 
 
-def held_minimum(objective: Objective, start: Array, separated: bool) -> tuple[Array, float]:
-    """Minimise with some coefficients held; return the others and the least value approached."""
-    if not objective.movable.any():
-        return start, objective.evaluate(start).value
-    solution = minimise(objective, SETTINGS, start, (lambda _: True) if separated else None)
-    return solution.coef, solution.point.value
+def held_minimum(objective: Objective, guesses: list[Array]) -> tuple[Array, float]:
+    """Minimise from the best of some guesses, which agree on the coefficients that are held."""
+    points = [objective.evaluate(guess) for guess in guesses]
+    point = min(points, key=lambda each: np.nan_to_num(each.value, nan=np.inf))
+    if objective.movable.any():
+        point = minimise(objective, _REFIT, point).point
+    return point.coef, point.value

@@ -5,10 +5,14 @@ one coefficient. All limits are sought at once by quasi-Newton steps on these tw
 Source: Venzon and Moolgavkar (1988), Appl. Statist. 37(1), who use exact Hessians.
 """
 
+import math
+from dataclasses import replace
+
 import numpy as np
 
 from maxlogit.arrays import Array
 from maxlogit.inference.estimates import Status
+from maxlogit.inference.limit import find_limit
 from maxlogit.inference.optimum import Optimum, Peak, held_minimum
 from maxlogit.kernels import pool
 from maxlogit.objective.families import Binary
@@ -20,7 +24,8 @@ _SETTLED_STEP = 1e-6
 _MOST_STEPS = 30
 _LONGEST_STEP = 3.0
 _BATCH_VALUES = 2**22
-_MOST_DOUBLINGS = 60
+_FIRST_SCORE_CHANGE = 20.0
+_MOST_DOUBLINGS = 50
 
 
 def profile_intervals(optimum: Optimum, places: tuple[Array, Array], z: float) -> Array:
@@ -35,10 +40,8 @@ def profile_intervals(optimum: Optimum, places: tuple[Array, Array], z: float) -
                 sides = np.tile([-1.0, 1.0], len(batch))
                 limits[batch] = _limits(peak, flat[batch].repeat(2), sides, z).reshape(-1, 2)
         for i in np.flatnonzero(np.isin(status, [Status.PLUS_INFINITY, Status.MINUS_INFINITY])):
-            rising = status[i] == Status.PLUS_INFINITY
-            step = abs(optimum.coef.flat[flat[i]]) / (-8 if rising else 8)
-            search = (optimum.outcome.objective, optimum.coef, peak.value + z**2 / 2)
-            limits[i, 0 if rising else 1] = _bracketed(*search, flat[i], step, separated=True)
+            falling = int(status[i] == Status.MINUS_INFINITY)
+            limits[i, falling] = _finite_limit(optimum, flat[i], 1.0 if falling else -1.0, z)
     return limits
 
 
@@ -76,7 +79,12 @@ def _limits(peak: Peak, places: Array, sides: Array, z: float) -> Array:
             break
     found += peak.coef.flat[places]
     for i in np.flatnonzero(np.isnan(found)):
-        found[i] = _bracketed(peak.objective, peak.coef, target, places[i], sides[i] * z * se[i])
+        step = (root @ axes[i] * z).reshape(peak.coef.shape)
+        # Where the likelihood is nearly flat, Wald's limit is much too far to start from.
+        reach = np.abs(peak.objective.likelihood.scores(step, with_offset=False)).max()
+        step *= min(1.0, _FIRST_SCORE_CHANGE / reach)
+        held = peak.objective.holding(_only(places[i], step.shape))
+        found[i] = _bracketed(replace(peak, objective=held), places[i], step, z)
     return found
 
 
@@ -105,31 +113,45 @@ def _evaluate(objective: Objective, coefs: Array) -> tuple[Array, Array]:
     return losses.sum(axis=0), likelihood.totals(residual).T
 
 
-def _bracketed(
-    objective: Objective,
-    coef: Array,
-    target: float,
-    place: int,
-    step: float,
-    separated: bool = False,
-) -> float:
-    """Find one limit the slow and sure way: refit at each trial value, and close in on the root."""
+def _only(place: int, shape: tuple[int, ...]) -> Array:
+    return np.arange(math.prod(shape)).reshape(shape) == place
+
+
+def _finite_limit(optimum: Optimum, place: int, side: float, z: float) -> float:
+    """Come back from infinity, where a separated coefficient's profile is flat."""
+    held, far = _only(place, optimum.coef.shape), optimum.coef
+    # Whatever its value, the same rows stay separated by the other coefficients.
+    rest = find_limit(optimum.outcome.objective.holding(held), far * ~held).objective
+    if rest is None:
+        return side * np.inf
+    far = far * (rest.movable | held)
+    step = far / 8 * np.sign(far.flat[place]) * side
+    return _bracketed(replace(optimum.peak, objective=rest, coef=far), place, step, z)
+
+
+def _bracketed(peak: Peak, place: int, step: Array, z: float) -> float:
+    """Find one limit the slow and sure way: refit ever further along `step`, then close in.
+
+    The peak's objective holds the coefficient at `place`.
+    """
     from scipy.optimize import brentq
 
-    held = np.zeros(objective.shape, bool)
-    held.flat[place] = True
-    objective, solved = objective.holding(held), [np.zeros_like(coef), coef]
+    free = peak.objective.movable
+    solved, known = {0.0: peak.coef}, {0.0: -z}
 
-    def excess(value: float) -> float:
-        starts = [np.where(held, value, known) for known in solved]
-        start = min(starts, key=lambda each: objective.evaluate(each).value)
-        best, least = held_minimum(objective, start, separated)
-        solved[2:] = [best]
-        return least - target
+    def excess(length: float) -> float:
+        if length not in known:
+            near, *others = sorted(solved, key=lambda other: abs(other - length))
+            slope = (solved[others[0]] - solved[near]) / (others[0] - near) if others else step
+            guesses = (solved[near] + (length - near) * slope, solved[near], 0 * step)
+            starts = [np.where(free, guess, peak.coef + length * step) for guess in guesses]
+            solved[length], least = held_minimum(peak.objective, starts)
+            known[length] = np.sqrt(2 * max(least - peak.value, 0.0)) - z
+        return known[length]
 
-    inner = coef.flat[place]
-    for _ in range(_MOST_DOUBLINGS):
-        if excess(inner + step) > 0:
-            return float(brentq(excess, inner, inner + step, xtol=1e-9 * abs(step)))
-        inner, step = inner + step, 2 * step
-    return float(np.sign(step) * np.inf)
+    for doublings in range(_MOST_DOUBLINGS):
+        inner, outer = 2.0**doublings - 1, 2.0 ** (doublings + 1) - 1
+        if excess(outer) > 0:
+            length = brentq(excess, inner, outer, xtol=1e-9, rtol=1e-9, maxiter=40, disp=False)
+            return float(peak.coef.flat[place] + length * step.flat[place])
+    return float(np.sign(step.flat[place]) * np.inf)
