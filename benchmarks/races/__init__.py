@@ -12,6 +12,8 @@ _FILES = [
     "predict",
     "inference",
     "profile",
+    "scaling",
+    "language",
 ]
 
 RACES: dict[str, Race] = {
