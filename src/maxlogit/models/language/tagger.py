@@ -11,6 +11,7 @@ from maxlogit.models.estimator import Estimator
 from maxlogit.models.language.tagging import (
     Sentences,
     TaggerModel,
+    even_entries,
     flat_tags,
     history_predicates,
     read_sentences,
@@ -73,9 +74,9 @@ class Tagger(TaggerModel, Estimator):
 
         def read(numbers: Numbers) -> Entries:
             if own:
-                columns = learn_columns(DEFAULT_TEMPLATES, lexicon, sentences, numbers)
-                starts = np.arange(0, columns.size + 1, columns.shape[1])
-                entries = starts, columns.ravel(), np.ones(columns.size)
+                entries = even_entries(
+                    learn_columns(DEFAULT_TEMPLATES, lexicon, sentences, numbers)
+                )
             else:
                 contexts = word_contexts(self.features, sentences)
                 entries = read_entries(contexts, word_place(sentences), numbers)

@@ -6,7 +6,6 @@ from operator import eq
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 
 from maxlogit.arrays import Array
 from maxlogit.kernels import pool
@@ -15,7 +14,14 @@ from maxlogit.models.language.decoding import Decoder
 from maxlogit.models.language.templates import Template, TemplateIndex
 from maxlogit.models.language.views import Lexicon
 from maxlogit.models.maxent.choices import check_count
-from maxlogit.models.maxent.contexts import Place, all_are, as_context, read_rows
+from maxlogit.models.maxent.contexts import (
+    Entries,
+    Place,
+    all_are,
+    as_context,
+    read_entries,
+    read_rows,
+)
 from maxlogit.models.maxent.weights import FUNCTION_NEEDED, WeightedFeatures
 
 Sentences = Sequence[Sequence[Any]]
@@ -54,7 +60,7 @@ class TaggerModel(WeightedFeatures):
         lengths = list(map(len, sentences))
 
         def tag(batch: tuple[int, int]) -> list[Any]:
-            scores = self._word_matrix(sentences[slice(*batch)], batch[0]) @ self._grid
+            scores = self._word_scores(sentences[slice(*batch)], batch[0])
             edges = np.array([0, *accumulate(filter(None, lengths[slice(*batch)]))])
             return self.classes_.take(self._decoder.decode(scores, edges)).tolist()
 
@@ -66,15 +72,11 @@ class TaggerModel(WeightedFeatures):
             tags = list(chain.from_iterable(map(tag, batches)))
         return [tags[first:stop] for first, stop in pairwise(accumulate(lengths, initial=0))]
 
-    def _word_matrix(self, sentences: Sentences, first: int) -> sparse.csr_array:
-        vocabulary = self._features.vocabulary
-        if self._function is not None:
-            contexts = word_contexts(self._function, sentences)
-            return vocabulary.encode(contexts, word_place(sentences, first))
-        columns = self._index.columns(sentences)
-        starts = np.arange(0, columns.size + 1, columns.shape[1], dtype=np.int32)
-        parts = ((columns >= 0).ravel().astype(np.float64), np.maximum(columns, 0).ravel(), starts)
-        return sparse.csr_array(parts, shape=(len(columns), len(vocabulary)))
+    def _word_scores(self, sentences: Sentences, first: int) -> Array:
+        if self._function is None:
+            return self._sum_weights(even_entries(self._index.columns(sentences)))
+        contexts, place = word_contexts(self._function, sentences), word_place(sentences, first)
+        return self._sum_weights(read_entries(contexts, place, self._features.vocabulary.find))
 
     def score(self, sentences: Any, tags: Any) -> float:
         """Return the share of the words that are tagged correctly."""
@@ -113,6 +115,11 @@ class TaggerModel(WeightedFeatures):
 def history_predicates(classes: Array) -> list[str]:
     """Name the previous tag's predicates, and last the one for a sentence's first word."""
     return [*(f"tag[-1]={tag}" for tag in classes.tolist()), "first word"]
+
+
+def even_entries(columns: Array) -> Entries:
+    """Read a table with a row for each word as indicators."""
+    return np.arange(0, columns.size + 1, columns.shape[1]), columns.ravel(), np.ones(columns.size)
 
 
 def word_contexts(function: WordFeatures, sentences: Sentences) -> Iterator[Any]:

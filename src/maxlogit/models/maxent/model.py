@@ -9,12 +9,11 @@ import numpy as np
 
 from maxlogit.arrays import Array
 from maxlogit.design.base import Design
-from maxlogit.design.sparse import Sparse
 from maxlogit.information import in_base
 from maxlogit.models import scoring
 from maxlogit.models.base import require_fitted
 from maxlogit.models.maxent.choices import Choices, check_count, read_choices, read_examples
-from maxlogit.models.maxent.contexts import read_rows
+from maxlogit.models.maxent.contexts import read_entries, read_rows, row_number
 from maxlogit.models.maxent.features import Computed, Crossed, FeatureFunction
 from maxlogit.models.maxent.weights import (
     FUNCTION_NEEDED,
@@ -127,8 +126,8 @@ class MaxEntModel(WeightedFeatures):
         """Return `finish` of the table of scores by example and class."""
         require_fitted(self)
         if candidates is None and self._grid is not None:
-            matrix = self._features.vocabulary.encode(self._read(contexts))
-            return self._score_grid(Sparse(matrix), finish)
+            entries = read_entries(self._read(contexts), row_number, self._features.vocabulary.find)
+            return finish(self._sum_weights(entries) + self.intercept_)
         choices, scores = self._scores(contexts, candidates)
         if len(choices.labels) > len(self.classes_):
             raise ValueError(

@@ -1,16 +1,14 @@
 """Weights on named features: what a classifier and a tagger both hold, show and save."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
 from maxlogit.arrays import Array
-from maxlogit.design.base import Design
-from maxlogit.models import scoring
 from maxlogit.models.base import Model, require_fitted
-from maxlogit.models.maxent.contexts import saved_vocabulary
+from maxlogit.models.maxent.contexts import Entries, saved_vocabulary
 from maxlogit.models.maxent.features import Computed, Crossed
 from maxlogit.solvers.descent import Solution
 
@@ -22,6 +20,7 @@ FUNCTION_NEEDED = (
 # Predictions use a table of predicates by labels, unless it would be large and mostly empty.
 _MOST_WASTE = 8
 _SMALL_GRID = 2**23
+_FEW_WEIGHTS = 20_000
 
 
 class WeightedFeatures(Model):
@@ -47,13 +46,16 @@ class WeightedFeatures(Model):
         trace = solution.history.to_dict()
         self.history_ = {name: trace[name] for name in ("objective", "gradient_norm", "time")}
 
-    def _score_grid(self, design: Design, finish: Callable[[Array], Array]) -> Array:
-        assert self._grid is not None
-        n_jobs = getattr(self, "n_jobs", None)
-        result = scoring.map_scores(design, self._grid, self.intercept_, None, finish, n_jobs)
-        if result is None:
-            raise ValueError("The scores overflow. Check the features for huge values.")
-        return result
+    def _sum_weights(self, entries: Entries) -> Array:
+        """Return each row's score for each label, without the intercepts."""
+        starts, columns, values = entries
+        grid, values = self._grid, values * (columns >= 0)
+        assert grid is not None
+        # Serving one example at a time is common, and making a sparse matrix would take longest.
+        if len(columns) * grid.shape[1] < _FEW_WEIGHTS and (starts[:-1] < starts[1:]).all():
+            return np.add.reduceat(grid.take(columns, axis=0) * values[:, None], starts[:-1])
+        parts = (values, np.maximum(columns, 0), starts)
+        return sparse.csr_array(parts, shape=(len(starts) - 1, len(grid))) @ grid
 
     def weights(self) -> Any:
         """Return a pandas Series of the weights, by predicate and label or by feature name."""
