@@ -185,3 +185,12 @@ def test_a_plain_formula(deployed, rng, n_classes):
     predictions, probabilities = deployed(fit, data)
     np.testing.assert_allclose(probabilities, fit.predict_proba(data), atol=1e-9)
     assert predictions.tolist() == fit.predict(data, kind="class").tolist()
+
+
+@pytest.mark.parametrize("query", ["duckdb", "postgresql"], indirect=True)
+def test_yes_and_no_may_be_stored_as_booleans(query):
+    X = pd.DataFrame({"owns": ["Yes", "No", "No"] * 4})
+    model = ml.LogisticRegression().fit(X, [1, 0, 0] * 4)
+    for table in (X, X == "Yes"):
+        found = query(model, table)["probability_1"]
+        np.testing.assert_allclose(found, model.predict_proba(X)[:, 1])

@@ -162,3 +162,11 @@ def test_very_long_names_leave_room_for_the_plots(page_of, rng):
     X = pd.DataFrame(rng.normal(size=(60, 3)), columns=["x" * 300, "长" * 200, "W" * 60])
     y = np.resize(["W" * 80, "长" * 80, "c"], 60)
     assert "…" in page_of(ml.LogisticRegressionCV(Cs=2).fit(X, y), held_out=(X, y)).text
+
+
+def test_enough_rows_end_the_cross_validation(page_of, loans, undrawn, monkeypatch):
+    monkeypatch.setattr("maxlogit.report.validation._ENOUGH_ROWS", 100)
+    monkeypatch.setattr("maxlogit.report.validation._ENOUGH_OUTSIDE_COMMONEST", 10)
+    page = page_of(ml.LogisticRegression().fit(*loans), training=loans)
+    assert "Each of 120 rows" in page.text
+    assert "only 2 of the folds" in page.text

@@ -14,6 +14,7 @@ class Dialect:
     """A column as text that compares byte by byte."""
     has_odd_characters: str
     most_columns: int
+    is_boolean: str | None = None
     double: str = "{}"
     """A literal in scientific notation, as a double."""
     greatest: str = "greatest"
@@ -47,6 +48,7 @@ DIALECTS = {
         text="CAST({0} AS VARCHAR)",
         has_odd_characters=f"regexp_matches({{0}}, '[^{PLAIN}]')",
         most_columns=20_000,
+        is_boolean="typeof({0}) = 'BOOLEAN'",
     ),
     "sqlite": Dialect(
         "SQLite",
@@ -77,6 +79,7 @@ DIALECTS = {
         text='{0}::text COLLATE "C"',
         has_odd_characters=f"{{0}} ~ '[^{PLAIN}]'",
         most_columns=1664,
+        is_boolean="pg_typeof({0}) = 'boolean'::regtype",
         double="{}::float8",
         fence="OFFSET 0",
         ignores_case=False,

@@ -10,6 +10,9 @@ from maxlogit.export.dialects import Dialect, literal
 from maxlogit.export.scorecard import Category, Number
 from maxlogit.files.tables.numbers import MISSING
 
+_TRUTHS = dict.fromkeys(("yes", "y", "t", "true"), "true")
+_TRUTHS |= dict.fromkeys(("no", "n", "f", "false"), "false")
+
 
 @dataclass(frozen=True)
 class Term:
@@ -80,7 +83,7 @@ def _matching(
             return f"CAST({source} AS BIGINT)", _rows(whole), unseen
         holds = "boolean" if isinstance(levels[0], bool) else "number"
         return dialect.readers[holds].format(source), _rows(whole), unseen
-    text = dialect.text.format(source)
+    text = _as_text(levels, source, dialect)
     if category.read_as is None:
         return text, _rows(levels), unseen
 
@@ -96,6 +99,19 @@ def _matching(
     if not category.strict:
         unseen = f"CASE WHEN NOT {dialect.has_odd_characters.format(alias)} THEN {unseen} END"
     return f"{if_present} {spellings.FOLD_SQL.format(text)} END", rows, unseen
+
+
+def _as_text(levels: list[str], source: str, dialect: Dialect) -> str:
+    """Read a column as text. One of yes and no may have been loaded as booleans, as DuckDB does."""
+    text = dialect.text.format(source)
+    truths = [_TRUTHS.get(level.lower()) for level in levels] if len(levels) == 2 else []
+    if dialect.is_boolean is None or set(truths) != {"true", "false"}:
+        return text
+    whens = " ".join(
+        f"WHEN '{truth}' THEN {literal(level)}" for truth, level in zip(truths, levels, strict=True)
+    )
+    is_boolean = dialect.is_boolean.format(source)
+    return f"CASE WHEN {is_boolean} THEN CASE {text} {whens} END ELSE {text} END"
 
 
 def _rows(keys: list[object]) -> dict[object, int]:

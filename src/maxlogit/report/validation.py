@@ -15,6 +15,7 @@ from maxlogit.report.predictions import Predictions
 FOLDS = 5
 # Past these counts more folds would only cost time: an AUC is then known to about 0.01.
 _ENOUGH_ROWS, _ENOUGH_OUTSIDE_COMMONEST = 20_000, 1000
+_ENOUGH_FOR_FIRTH = 2000  # whose refits cost many times more
 _UNMEASURED = (
     "Not measured: this report was given neither held-out rows nor training rows to "
     "cross-validate on."
@@ -56,6 +57,7 @@ def _cross_validated(model: Any, sample: Sample) -> Section:
     _require_rows(sample.predict(model, np.arange(min(len(sample.strata), 500))), "training")
     folds = _folds(sample)
     n_folds, parts, unfinished = folds.max() + 1, list[Predictions](), 0
+    enough = _ENOUGH_FOR_FIRTH if isinstance(model, Fit) and model.firth else _ENOUGH_ROWS
     for fold in range(n_folds):
         # What a refit would warn of, the model's own fit did too, or else the notes say.
         with warnings.catch_warnings():
@@ -69,7 +71,7 @@ def _cross_validated(model: Any, sample: Sample) -> Section:
         unfinished += not (fitted.converged if isinstance(fitted, Fit) else fitted.converged_)
         result = Predictions.joined(parts)
         rarer = len(result.actual) - np.bincount(result.actual, minlength=1).max()
-        if result.n_rows >= _ENOUGH_ROWS and rarer >= _ENOUGH_OUTSIDE_COMMONEST:
+        if result.n_rows >= enough and rarer >= _ENOUGH_OUTSIDE_COMMONEST:
             break
     if not result.n_rows:
         return Section("Performance", [], "Cross-validation needs classes with more than one row.")
