@@ -193,7 +193,7 @@ def class_factors(class_weight: Any, classes: Array, family: Family) -> Array:
     if not isinstance(class_weight, Mapping):
         raise ValueError(f"class_weight is {class_weight!r}; use None, 'balanced' or a dict.")
     labels = classes.tolist()
-    strays = [label for label in class_weight if label not in labels]
+    strays = [label for label, factor in class_weight.items() if factor and label not in labels]
     if strays and any(label not in class_weight for label in labels):
         raise ValueError(f"class_weight names {strays}, but the classes are {labels}.")
     factors = np.array([class_weight.get(label, 1.0) for label in labels], np.float64)

@@ -165,13 +165,17 @@ class Objective:
         """
         if self.shape[1] == 1:
             return np.zeros(self.shape[0], bool)
-        shiftable: Array = np.logical_and.reduce(self.movable, axis=1)
+        lasso = self.penalty.lasso
+        return self.unconfined if lasso is None else self.unconfined & (lasso[:, 0] == 0)
+
+    @cached_property
+    def unconfined(self) -> Array:
+        """Which rows are free and unbounded in every class."""
+        rows: Array = np.logical_and.reduce(self.movable, axis=1)
         for bound in (self.penalty.lower, self.penalty.upper):
             if bound is not None:
-                shiftable &= np.isinf(bound[:, 0])
-        if self.penalty.lasso is not None:
-            shiftable &= self.penalty.lasso[:, 0] == 0
-        return shiftable
+                rows &= np.isinf(bound[:, 0])
+        return rows
 
     def balance(self, coef: Array) -> Array:
         """Shift, in place, each shiftable row to sum to zero."""

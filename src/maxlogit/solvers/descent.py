@@ -19,6 +19,7 @@ Stop = Literal["converged", "max_iter", "stalled", "diverged", "separated"]
 # A second-order method that needs more iterations than this may be chasing an infinite optimum.
 _SUSPICIOUS_ITERATIONS = 100
 _MOST_RECOVERIES = 10
+_NEGLIGIBLE = 1e-17
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def descend(
 ) -> Solution:
     """Step from `point` until the accuracy is met. `is_separated` is asked once, on suspicion."""
     objective, progress, first_value = method.objective, Progress(accuracy), point.value
-    next_check, recoveries = 0.0, 0
+    next_check, recoveries, last_move = 0.0, 0, 0.0
 
     def finish(stop: Stop, coef: Array, decrement: float) -> Solution:
         return Solution(coef, stop, abs(decrement) / 2 / max(point.value, 1e-300), point, history)
@@ -56,8 +57,12 @@ def descend(
         proposal = method.propose(point)
         arrived = progress.arrived(point.value, proposal)
         if arrived and method.second_order:
-            coef = objective.penalty.clip(point.coef + proposal.step)
-            return finish("converged", coef, proposal.decrement)
+            # The last step is not worth a pass, provided that it is as tiny as it claims to be.
+            if np.abs(proposal.step).max() <= last_move:
+                coef = objective.penalty.clip(point.coef + proposal.step)
+                return finish("converged", coef, proposal.decrement)
+            if proposal.decrement <= _NEGLIGIBLE * point.value:
+                return finish("converged", point.coef, proposal.decrement)
         stuck = progress.stalled(point.value, proposal)
         spent = history.n_iter >= max_iter
         if not method.second_order and (spent or (arrived and history.n_iter >= next_check)):
@@ -82,7 +87,7 @@ def descend(
         change = objective.likelihood.score_change(point.scores, new.scores)
         progress.record(proposal, point.value - new.value, change / length)
         method.observe(Step(point, new, proposal.decrement, change, length < 0.5))
-        point = new
+        point, last_move = new, length * np.abs(proposal.step).max()
         history.record(objective, point)
         suspicious = progress.drifting(first_value) or history.n_iter > _SUSPICIOUS_ITERATIONS
         if suspicious and is_separated is not None and method.second_order:

@@ -22,7 +22,7 @@ from maxlogit.solvers.metrics import (
     Diagonal,
     Factors,
     Metric,
-    penalised_hessian,
+    stiffen_common_shift,
 )
 from maxlogit.solvers.stopping import Accuracy
 
@@ -125,7 +125,7 @@ class Ladder:
         self._final = tol / 10 if loose else tol / 1e5
         self._lumpy = False
         self._builds = self._steps_on_metric = self._steps_on_rung = 0
-        self._drift, self._overshot = 0.0, False
+        self._drift, self._last_change, self._overshot = 0.0, 0.0, False
         self._decrements: list[tuple[int, float]] = []
         self._last: Metric | None = None
         self._diagonal: tuple[Array, Array] | None = None
@@ -159,6 +159,7 @@ class Ladder:
         self._steps_on_metric += passes
         self._steps_on_rung += passes
         self._drift += step.score_change
+        self._last_change = step.score_change
         self._overshot = step.overshot
         self._lumpy |= step.overshot or self._steps_on_rung > 12
         self._decrements = [*self._decrements[-3:], (passes, step.decrement)]
@@ -185,6 +186,8 @@ class Ladder:
         if len(recent) < 2 or not 0 < recent[-1][1] < recent[0][1]:
             return math.inf
         rate = math.log(recent[0][1] / recent[-1][1]) / sum(passes for passes, _ in recent[:-1])
+        if recent[-1][1] < self._final * value and self._last_change > 0.01:
+            return math.inf  # Rows too faint to show in the objective are still on their way.
         return math.log(max(recent[-1][1] / (self._final * value + 1e-300), 1.0)) / rate - 1
 
     def _next_cost(self) -> float:
@@ -251,7 +254,7 @@ class Ladder:
             self._dtype = np.float64
             matrix = curvature.hessian(centre, sample)
         self._diagonal = matrix.diagonal().reshape(point.coef.shape, order="F").copy(), centre
-        return matrix, centre
+        return stiffen_common_shift(self._objective, matrix), centre
 
     def _rng(self, stream: int) -> np.random.Generator:
         return np.random.default_rng([self._seed, self._builds, stream])
@@ -300,9 +303,9 @@ class Ladder:
         while True:
             matrix = curvature.hessian(centre, sample, only, dtype)
             if only is None:
-                penalised_hessian(objective, matrix)
-            else:
-                matrix.ravel()[:: len(matrix) + 1] += objective.penalty.ridge[:, 0]
+                stiffen_common_shift(objective, matrix)
+            ridge = objective.penalty.ridge.T.repeat(len(matrix) // objective.shape[0], axis=0)
+            matrix.ravel()[:: len(matrix) + 1] += ridge.ravel()
             in_range = dtype is np.float64 or _fits_single_precision(matrix)
             metric = Cholesky(matrix, centre, objective.movable[:, classes], point, classes)
             if dtype is np.float64 or (in_range and metric.least_pivot > _SINGLE_PRECISION_PIVOT):

@@ -260,15 +260,14 @@ def _factorise(matrix: Array) -> Array:
     return np.eye(len(matrix))
 
 
-def penalised_hessian(objective: Objective, hessian: Array) -> Array:
-    """Add the ridge to a full Hessian, in place, and curvature along the classes' common shift.
+def stiffen_common_shift(objective: Objective, hessian: Array) -> Array:
+    """Add to a full Hessian, in place, curvature along the shift that all classes share.
 
     The gradient has no part along that shift, so the step is unchanged and the matrix invertible.
     """
     width, n_scores = objective.shape
-    if objective.shiftable.any():
+    if n_scores > 1 and objective.shiftable.any():
         blocks = hessian.reshape(n_scores, width, n_scores, width)
         both = np.outer(objective.shiftable, objective.shiftable)
         blocks += (np.einsum("kikj->ij", blocks) * both / n_scores**2)[None, :, None, :]
-    hessian.ravel()[:: len(hessian) + 1] += objective.penalty.ridge.T.repeat(n_scores, 0).ravel()
     return hessian

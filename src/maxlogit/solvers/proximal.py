@@ -7,6 +7,8 @@ Source: Lee, Sun and Saunders (2014), SIAM J. Optim. 24(3).
 from collections.abc import Callable
 from typing import Protocol
 
+import numpy as np
+
 from maxlogit.arrays import Array
 from maxlogit.objective.penalised import Objective, Point
 from maxlogit.solvers.column_lasso import ColumnLasso
@@ -80,6 +82,7 @@ class ProximalNewton(Method):
             self._hand_over()
         objective = self.objective
         step = objective.balance(self._solver.step(objective, point))
+        _shift_to_least_penalty(objective, point.coef, step)
         decrement = objective.penalty.decrement(point.coef, point.gradient, step)
         return Proposal(step, decrement, 2 * decrement)
 
@@ -92,3 +95,23 @@ class ProximalNewton(Method):
             return self._solver.recover()
         self._hand_over()
         return True
+
+
+def _shift_to_least_penalty(objective: Objective, coef: Array, step: Array) -> None:
+    """Shift, in place, each column's step by the amount common to all classes that costs least.
+
+    The likelihood ignores such a shift, which makes any model of it slow to find. The best is a
+    median: Li and Osher (2009), Commun. Math. Sci. 7(3).
+    """
+    penalty, n_scores = objective.penalty, objective.shape[1]
+    if n_scores == 1 or penalty.lasso is None:
+        return
+    new = coef + step
+    full = 2 * np.count_nonzero(new, axis=1) >= n_scores
+    rows = np.flatnonzero(full & (penalty.lasso[:, 0] > 0) & objective.unconfined)
+    new, excess = new[rows], np.linspace(-1, 1, n_scores + 1).round(12)
+    balanced = new.mean(axis=1, keepdims=True) + penalty.lasso[rows] * excess / penalty.ridge[rows]
+    shift = np.median(np.hstack([new, np.where(np.isnan(balanced), 0.0, balanced)]), axis=1)[
+        :, None
+    ]
+    step[rows] = np.where(new == shift, -coef[rows], step[rows] - shift)

@@ -90,7 +90,7 @@ class Quadratic:
         block = rows.take(loose, 1)
         block *= scale
         block *= scale[:, None]
-        for damping in (1e-14, 1e-11, 1e-8, 1e-5, 1e-2, 1e1, 1e4):
+        for damping in (1e-12 if lasso.any() else 1e-14, 1e-11, 1e-8, 1e-5, 1e-2, 1e1, 1e4):
             np.fill_diagonal(block, 1 + damping)
             factor, step, failed = lapack.dposv(block.T, -slope)
             if not failed:
