@@ -273,3 +273,24 @@ def test_observed_pairs_take_no_room_for_the_others():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 8 * 60_000 * 300 / 2
+
+
+def word_features(x, y):
+    return [*(f"{word}&{y}" for word in x), f"near={abs(x[0] % 6 - y)}"]
+
+
+@pytest.mark.parametrize("options", [{"pairs": "observed"}, {"features": word_features}])
+def test_large_flat_models_reach_the_optimum(options, rng):
+    words = rng.zipf(1.3, (6000, 40)) % 3000
+    scores = rng.normal(size=(3000, 6))[words].sum(axis=1) / 3 + rng.gumbel(size=(6000, 6))
+    contexts = [list(dict.fromkeys(row)) for row in words.tolist()]
+    data = (contexts, scores.argmax(axis=1), rng.random(6000))
+    default = ml.MaxEnt(C=0.05, **options).fit(*data)
+    best = ml.MaxEnt(C=0.05, tol=1e-10, solver="lbfgs", **options).fit(*data)
+    assert default.converged_
+    assert default.history_["objective"][-1] == pytest.approx(best.history_["objective"][-1], 1e-6)
+    # Each weight's gradient vanishes: its expectation falls short by weight / C.
+    means = best.expectations(*data) * data[2].sum()
+    assert (means["empirical"] - means["model"]).to_numpy() == pytest.approx(
+        best.coef_ / 0.05, abs=0.02
+    )

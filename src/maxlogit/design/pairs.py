@@ -23,7 +23,7 @@ class Pairs(Design):
     def __init__(
         self, contexts: sparse.csr_array, pairs: sparse.csr_array, cases: Array, labels: Array
     ) -> None:
-        self._contexts, self._pairs, self._cases, self._labels = contexts, pairs, cases, labels
+        self.contexts, self._pairs, self._cases, self._labels = contexts, pairs, cases, labels
         self._visits = int(np.diff(pairs.indptr)[contexts.indices].sum())
         self._lookups = int(np.diff(contexts.indptr) @ np.bincount(cases, None, contexts.shape[0]))
         self.shape = (len(cases), pairs.nnz)
@@ -47,12 +47,18 @@ class Pairs(Design):
         kept = self._pairs.copy()
         kept.data = np.isin(np.arange(kept.nnz), index)
         kept.eliminate_zeros()
-        return Pairs(self._contexts, kept, self._cases, self._labels)
+        return Pairs(self.contexts, kept, self._cases, self._labels)
 
     @cached_property
     def _arrays(self) -> tuple[tuple[Array, Array, Array], tuple[Array, Array, int]]:
         starts, labels, _ = Sparse(self._pairs).arrays
-        return Sparse(self._contexts).arrays, (starts, labels, self._pairs.shape[1])
+        return Sparse(self.contexts).arrays, (starts, labels, self._pairs.shape[1])
+
+    def crossing(self) -> tuple[Array, Array, int, Array]:
+        return *self._arrays[1], self._labels
+
+    def squared(self) -> "Pairs":
+        return Pairs(self.contexts.power(2), self._pairs, self._cases, self._labels)
 
     def add_scores(self, coef: Array, out: Array) -> None:
         if not self.compiled or out.shape[1] > 1:
@@ -79,7 +85,7 @@ class Pairs(Design):
         kernels.pairs.scatter(*self._arrays, self._cases, self._labels, mass.ravel(), squared, out)
 
     def to_sparse(self) -> sparse.csr_array:
-        repeated, pairs = self._contexts[self._cases], self._pairs
+        repeated, pairs = self.contexts[self._cases], self._pairs
         numbered = (np.arange(1, pairs.nnz + 1), pairs.indices, pairs.indptr)
         numbers = np.zeros(0, np.intp)
         if repeated.nnz:

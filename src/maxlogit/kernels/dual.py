@@ -17,6 +17,36 @@ def row_norms(starts: Array, columns: Array, values: Array, variance: Array) -> 
 
 
 @kernel
+def move_case(work: Array, damping: Array, dual: Array, stiffness: Array) -> tuple[float, float]:
+    """Move one dual distribution toward the softmax of the scores in `work`; leave the move there.
+
+    Returns the case's duality gap and the least that its loss can be, both before the move.
+    """
+    top = work[0]
+    for k in range(work.size):
+        top = work[k] if work[k] > top else top
+    total = 0.0
+    for k in range(work.size):
+        work[k] = exp_negative(work[k] - top)
+        total += work[k]
+    # One Newton step on dual' = softmax(scores - stiffness * (dual' - dual)), class by class.
+    scale, gap, kept, offered = 1.0 / total, 0.0, 0.0, 0.0
+    for k in range(work.size):
+        prob, old = work[k] * scale, dual[k]
+        middle = 0.5 * (prob + old) + 1e-200
+        shared = 1.0 / (middle * (1.0 + stiffness[k] * middle))
+        gap += (prob - old) ** 2 * shared * (1.0 + stiffness[k] * middle)
+        damping[k], work[k] = shared * middle, prob
+        kept += old * damping[k]
+        offered += prob * damping[k]
+    balance = kept / offered
+    for k in range(work.size):
+        work[k] = (work[k] * balance - dual[k]) * damping[k]
+        dual[k] += work[k]
+    return gap / 2, np.log(total)
+
+
+@kernel
 def sweep(
     starts: Array,
     columns: Array,
@@ -37,7 +67,7 @@ def sweep(
     loss can be, both as they were before the move.
     """
     n_classes, last = coef.shape[1], coef.shape[0] - 1
-    work, damping = np.empty(n_classes), np.empty(n_classes)
+    work, damping, stiff = np.empty(n_classes), np.empty(n_classes), np.empty(n_classes)
     for turn in range(order.size):
         # Rows come in random order, so memory is asked for what the next few will need.
         if turn + 8 < order.size:
@@ -61,29 +91,11 @@ def sweep(
             column, value = columns[entry], values[entry]
             for k in range(n_classes):
                 work[k] += value * coef[column, k]
-        top = work[0]
+        stiff[:] = stiffness[i]
+        gap, loss = move_case(work, damping, dual[i], stiff)
+        gaps[i], losses[i] = weight[i] * gap, weight[i] * loss
         for k in range(n_classes):
-            top = work[k] if work[k] > top else top
-        total = 0.0
-        for k in range(n_classes):
-            work[k] = exp_negative(work[k] - top)
-            total += work[k]
-        # One Newton step on dual' = softmax(scores - stiffness * (dual' - dual)), class by class.
-        scale, gap, kept, offered = 1.0 / total, 0.0, 0.0, 0.0
-        for k in range(n_classes):
-            prob, old = work[k] * scale, dual[i, k]
-            middle = 0.5 * (prob + old) + 1e-200
-            shared = 1.0 / (middle * (1.0 + stiffness[i] * middle))
-            gap += (prob - old) ** 2 * shared * (1.0 + stiffness[i] * middle)
-            damping[k], work[k] = shared * middle, prob
-            kept += old * damping[k]
-            offered += prob * damping[k]
-        gaps[i], losses[i] = weight[i] * gap / 2, weight[i] * np.log(total)
-        balance = kept / offered
-        for k in range(n_classes):
-            move = (work[k] * balance - dual[i, k]) * damping[k]
-            dual[i, k] += move
-            work[k] = move * weight[i]
+            work[k] *= weight[i]
             coef[last, k] -= variance[last] * work[k]
         for entry in range(starts[i], starts[i + 1]):
             column = columns[entry]

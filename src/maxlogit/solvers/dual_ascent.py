@@ -7,16 +7,12 @@ Source: Shalev-Shwartz and Zhang (2013), JMLR 14.
 
 import numpy as np
 
-from maxlogit import kernels
 from maxlogit.arrays import Array
-from maxlogit.design.sparse import Sparse
-from maxlogit.objective.families import Multinomial
 from maxlogit.objective.penalised import Objective
 from maxlogit.solvers.method import Settings
 from maxlogit.solvers.stopping import is_wide
+from maxlogit.solvers.sweepers import sweeper_for
 
-# The intercept has no penalty, so it gets a proximal one, centred anew after each sweep.
-_INTERCEPT_VARIANCE = 1 / 20
 # Every row keeps this chance of a visit, however settled it looked.
 _LEAST_CHANCE = 0.05
 # A rate that would need more sweeps than this is left to a quasi-Newton method.
@@ -28,45 +24,39 @@ def suits(objective: Objective) -> bool:
     likelihood, penalty = objective.likelihood, objective.penalty
     return (
         likelihood.at_hand is likelihood
-        and isinstance(likelihood.design, Sparse)
-        and isinstance(likelihood.family, Multinomial)
         and likelihood.design.compiled
         and is_wide(objective)
         and penalty.smooth
         and not penalty.unpenalised[:-1].any()
-        and bool(objective.movable[:-1].all())
+        and sweeper_for(objective) is not None
     )
 
 
 def ascend(objective: Objective, settings: Settings, wanted_gap: float) -> tuple[Array, float]:
     """Return coefficients and their relative gap, which is above the one wanted if it was slow."""
-    likelihood, design = objective.likelihood, objective.likelihood.design
-    assert isinstance(design, Sparse)
-    family, n, ridge = likelihood.family, likelihood.n_rows, objective.penalty.ridge[:, 0]
-    weight = np.ones(n) if family.weight is None else family.weight
-    variance = np.append(1 / ridge[:-1], 0.0)
-    norms = kernels.dual.row_norms(*design.arrays, variance)
-    if objective.has_intercept:
-        variance[-1] = _INTERCEPT_VARIANCE * np.average(norms, weights=weight)
-    rows = (weight, likelihood.offset, variance, weight * (norms + variance[-1]))
-    dual, coef = np.array(family.observed()), np.zeros(objective.shape)
-    anchor, gaps, losses, need = np.zeros(objective.shape[1]), *np.zeros((3, n))
+    kind = sweeper_for(objective)
+    assert kind is not None
+    sweeper, ridge, coef = kind(objective), objective.penalty.ridge[:, 0], np.zeros(objective.shape)
+    weight, loose, n = sweeper.weight, sweeper.loose, len(sweeper.weight)
+    anchor, gaps, losses, need = coef[loose].copy(), *np.zeros((3, n))
     rng = np.random.default_rng(settings.seed)
-    rows_per_call = max(1, _VALUES_PER_CALL * n // (design.n_stored * objective.shape[1]))
+    rows_per_call = max(
+        1, _VALUES_PER_CALL * n // (objective.likelihood.design.n_stored * coef.shape[1])
+    )
     order = everyone = np.flatnonzero(weight)
     trail: list[float] = []
     while True:
         rng.shuffle(order)
         for part in np.array_split(order, len(order) // rows_per_call + 1):
-            kernels.dual.sweep(*design.arrays, part, *rows, dual, coef, gaps, losses)
-        pull = coef[-1] - anchor
-        anchor = coef[-1].copy()
-        coef[-1] += pull
+            sweeper.sweep(part, coef, gaps, losses)
+        pull = coef[loose] - anchor
+        anchor = coef[loose].copy()
+        coef[loose] += pull
         if (len(trail) + 1).bit_count() == 1:
             penalty = ridge @ np.einsum("jk,jk->j", coef, coef) / 2
         value = losses.sum() + penalty
         # The pull is the intercept's own step, and this is what that step gains.
-        trail.append((gaps.sum() + pull @ pull / max(variance[-1], 1e-300)) / value)
+        trail.append((gaps.sum() + np.vdot(pull, pull) / max(sweeper.slack, 1e-300)) / value)
         if settings.report is not None:
             settings.report(len(trail), value, np.nan)
         if not np.isfinite(value):

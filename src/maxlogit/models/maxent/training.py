@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from maxlogit.arrays import Array
-from maxlogit.design.base import Design
+from maxlogit.design.base import LARGE_STORED_VALUES, Design
 from maxlogit.design.pairs import Pairs
 from maxlogit.design.sparse import Sparse
 from maxlogit.errors import SeparationWarning, listing, warn
@@ -31,6 +31,7 @@ from maxlogit.solvers.checked import solve
 from maxlogit.solvers.descent import Solution
 from maxlogit.solvers.method import Settings
 from maxlogit.solvers.scaling import NegativeFeatureError
+from maxlogit.solvers.stopping import WIDE_COEFFICIENTS, Accuracy
 
 # A grid is the faster form, unless most of it would be idle and it is too big to ignore that.
 _MOST_WASTE = 4
@@ -100,7 +101,7 @@ def fit_predicates(
     # A pair that never meets would keep its weight of zero anyway.
     pairs = None if partners is None else _pattern((_pattern(matrix).T @ partners).tocsr())
     features = Crossed(vocabulary, n_labels, pairs)
-    if _suits_grid(features, examples, options):
+    if _suits_grid(features, matrix.nnz, examples, options):
         return features, _fit_grid(features, matrix, examples, options)
     pairs = features.pairs
     if options.fit_intercept:
@@ -143,19 +144,19 @@ def _require_features(vocabulary: Vocabulary, options: Options) -> None:
         )
 
 
-def _suits_grid(features: Crossed, examples: Examples, options: Options) -> bool:
-    choices = examples.choices
+def _suits_grid(features: Crossed, n_stored: int, examples: Examples, options: Options) -> bool:
+    choices, n_cells = examples.choices, len(features.vocabulary) * features.n_labels
+    # Dual ascent is the fastest method for a large ridge, and takes no grid with holes in it.
+    ridge = options.settings.solver == "auto" and options.l1_ratio == 0 and np.isfinite(options.C)
+    large = n_stored > LARGE_STORED_VALUES and len(features) > WIDE_COEFFICIENTS
+    if options.observed_only and ridge and large and len(features) < n_cells:
+        return False
     if choices.allowed is not None and options.fit_intercept:
         intercepts = study_intercepts(examples)
         if intercepts.anchors.sum() > 1 or intercepts.infinite.any():
             return False
-    return all(
-        count * features.n_labels <= max(_MOST_WASTE * needed, _SMALL_GRID)
-        for count, needed in [
-            (len(features.vocabulary), len(features)),
-            (choices.n_cases, len(choices)),
-        ]
-    )
+    sizes = [(n_cells, len(features)), (choices.n_cases * features.n_labels, len(choices))]
+    return all(size <= max(_MOST_WASTE * needed, _SMALL_GRID) for size, needed in sizes)
 
 
 def _fit_grid(
@@ -194,13 +195,20 @@ def _fit_flat(
     first = len(labels) if options.fit_intercept else 0
     intercepts = study_intercepts(examples) if first else Intercepts(*np.zeros((2, 0), bool))
     factors, free = np.ones(design.shape[1]), np.ones((design.shape[1] + 1, 1), bool)
-    factors[:first], free[:first, 0], free[-1] = 0.0, ~intercepts.anchors, False
+    factors[:first], free[-1] = 0.0, False
     penalty = Penalty.elastic_net(design.shape[1], options.C, options.l1_ratio, factors)
     if penalised := np.isfinite(options.C):
-        faint = _FAINT_RIDGE * (1.0 if examples.weight is None else examples.weight.min())
+        faint = _FAINT_RIDGE * min(
+            1 / options.C, 1 if examples.weight is None else examples.weight.min()
+        )
         penalty.ridge[:first, 0] = np.where(intercepts.infinite, 1 / options.C, faint)
+    objective = Objective(Likelihood(design, examples.choice_family()), penalty, free)
+    # Scores cannot settle while all intercepts can shift together. Where only the objective has
+    # to, none is held, since that would leave a direction in which progress is slow.
+    if intercepts.infinite.any() or Accuracy.of(objective, 1.0).wanted_score < np.inf:
+        objective = objective.holding(np.pad(intercepts.anchors, (0, len(free) - first))[:, None])
     solution = _solve(
-        Objective(Likelihood(design, examples.choice_family()), penalty, free),
+        objective,
         options,
         lambda: [*(f"intercept[{label}]" for label in labels[:first]), *names()],
         alternative_place(examples.choices, examples.place),
