@@ -8,6 +8,7 @@ from scipy import sparse
 
 from maxlogit.arrays import Array
 from maxlogit.models.base import require_fitted
+from maxlogit.models.cross_validated import LogisticRegressionCV
 from maxlogit.models.estimator import Estimator
 from maxlogit.models.language.ngrams import NGrams
 from maxlogit.models.linear import LinearClassifier
@@ -18,9 +19,11 @@ from maxlogit.models.maxent.weights import explanation, top_features
 from maxlogit.models.targets import read_weights
 from maxlogit.solvers.method import DEFAULT_TOL
 
-_PASSED_ON = ("class_weight", "threshold", "solver", "tol", "max_iter", "verbose", "n_jobs")
+_PASSED_ON = ("class_weight", "solver", "tol", "max_iter", "verbose", "n_jobs")
 _SHOWN = ("classes_", "coef_", "intercept_", "threshold_", "converged_", "n_iter_", "history_")
-_CANDIDATE_CS = (0.3, 3.0, 30.0, 300.0)
+_CANDIDATE_CS = (1.0, 5.0, 20.0, 100.0)
+# Held-out losses then agree with exact fits' to about 1%, in a third of the time.
+_SEARCH_TOL = 1e-2
 # Texts are turned into vectors this many at a time, which bounds a prediction's memory.
 _BATCH = 20_000
 
@@ -75,26 +78,28 @@ class TextClassifier(Estimator):
 
     def fit(self, texts: Any, labels: Any, sample_weight: Any = None) -> Self:
         """Fit to strings. A missing text counts as an empty one."""
-        linear, texts = self._linear_model(), _read_texts(texts, self.column)
+        texts = _read_texts(texts, self.column)
         check_count("labels", len(labels), len(texts))
         grams, vectors = NGrams.learn(texts, read_weights(sample_weight, len(texts)))
         if not vectors.shape[1]:
             raise ValueError("Every text is empty. Check that the right column was given.")
-        linear.fit(vectors, labels, sample_weight)
-        self._hold(grams, linear, getattr(linear, "C_", self.C))
+        C = self._choose_C(vectors, labels, sample_weight)
+        linear = LogisticRegression(C=C, l1_ratio=self.l1_ratio, threshold=self.threshold)
+        linear.set_params(**self._shared_options()).fit(vectors, labels, sample_weight)
+        self._hold(grams, linear, C)
         return self
 
-    def _linear_model(self) -> Any:
-        options = {name: getattr(self, name) for name in _PASSED_ON}
-        C: Any = _CANDIDATE_CS if isinstance(self.C, str) and self.C == "cv" else self.C
-        if np.ndim(C):
-            from maxlogit import LogisticRegressionCV
+    def _shared_options(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _PASSED_ON}
 
-            cv = 5 if self.cv is None else self.cv
-            return LogisticRegressionCV(Cs=C, l1_ratios=(self.l1_ratio,), cv=cv, **options)
-        if self.cv is not None:
-            raise ValueError(f"cv has no use with C={C!r}. Give C='cv' or a list of values.")
-        return LogisticRegression(C=C, l1_ratio=self.l1_ratio, **options)
+    def _choose_C(self, *data: Any) -> Any:
+        C: Any = _CANDIDATE_CS if isinstance(self.C, str) and self.C == "cv" else self.C
+        if not np.ndim(C):
+            if self.cv is not None:
+                raise ValueError(f"cv has no use with C={C!r}. Give C='cv' or a list of values.")
+            return C
+        search = LogisticRegressionCV(Cs=C, l1_ratios=(self.l1_ratio,), cv=self.cv)
+        return search.set_params(**self._shared_options() | {"tol": _SEARCH_TOL}).fit(*data).C_
 
     def _hold(self, grams: NGrams, linear: LinearClassifier, C: Any) -> None:
         self._grams, self._linear, self.C_ = grams, linear, float(C)
