@@ -10,8 +10,8 @@ from scipy import sparse
 
 from maxlogit import kernels
 from maxlogit.arrays import Array, RowIndex
-from maxlogit.design.base import LARGE_STORED_VALUES, Design
-from maxlogit.design.sparse import Sparse
+from maxlogit.design.base import LARGE_STORED_VALUES, Design, dense_gram_cost
+from maxlogit.design.dense import Dense
 
 
 class Codes(Design):
@@ -108,26 +108,61 @@ class Table(Design):
     def partitions(self) -> list[slice]:
         return [span for part, span in self._parts if part.partitions()]
 
-    def gram(self, weight: Array, centre: Array, dtype: DTypeLike = np.float64) -> Array:
-        if self._pair_cost() > super().gram_cost():
-            return super().gram(weight, centre, dtype)
-        # Numeric columns are centred before the products, so that they keep their digits.
-        shift = np.zeros_like(centre)
-        blocks = []
+    def centred(self, centre: Array, scale: Array, dtype: DTypeLike = np.float64) -> Array:
+        out = np.empty((self.shape[1] + 1, self.shape[0]), dtype)
         for part, span in self._parts:
             if isinstance(part, Codes):
-                blocks.append(part.to_sparse())
-                shift[span] = centre[span]
+                values = part.codes == np.arange(part.shape[1])[:, None]
             else:
-                blocks.append(sparse.csr_array(part.to_dense() - centre[span]))
-        return Sparse(sparse.hstack(blocks, format="csr"), self.compiled).gram(weight, shift)
+                values = part.to_dense().T
+            np.subtract(values, centre[span, None], out=out[span])
+        out[-1] = 1.0
+        out *= scale
+        return out.T
+
+    def gram(self, weight: Array, centre: Array, dtype: DTypeLike = np.float64) -> Array:
+        """Multiply the numeric columns densely, and add up everything else by level."""
+        if self._by_level_cost() > super().gram_cost():
+            return super().gram(weight, centre, dtype)
+        width, root = self.shape[1], np.sqrt(weight)
+        factors = [(part, span) for part, span in self._parts if isinstance(part, Codes)]
+        numeric = np.ones(width + 1, bool)
+        # Absent levels are sent to the intercept's column, which is written afterwards.
+        columns = np.empty((len(factors), self.shape[0]), np.int32)
+        for row, (part, span) in zip(columns, factors, strict=True):
+            numeric[span] = False
+            np.append(np.arange(span.start, span.stop), width).take(
+                part.codes, out=row, mode="wrap"
+            )
+        gram = np.zeros((width + 1, width + 1))
+        kernels.codes.add_crossed(columns, weight, gram)
+        gram += gram.T
+
+        others = [part for part, _ in self._parts if not isinstance(part, Codes)]
+        others = others or [Dense(np.empty((self.shape[0], 0)))]
+        scaled = Table(others, True).centred(centre[numeric[:-1]], root, dtype)
+        mass = np.multiply(scaled, root[:, None], order="C", dtype=np.float64)
+        mixed = np.zeros((width + 1, mass.shape[1]))
+        mixed[numeric] = scaled.T @ scaled
+        for part, span in factors:
+            part.add_totals(mass, mixed[span])
+        gram[:, numeric], gram[numeric] = mixed, mixed.T
+        levels = np.flatnonzero(~numeric)
+        gram[levels, levels] = mixed[levels, -1]
+        # Indicators are centred last, which keeps their zeros out of the sums.
+        shift = np.append(centre, 0.0) * ~numeric
+        gram -= np.outer(shift, gram[-1])
+        gram -= np.outer(gram[:, -1], shift)
+        return gram
 
     def pass_cost(self, n_scores: int) -> float:
         return sum(part.pass_cost(n_scores) for part, _ in self._parts)
 
     def gram_cost(self) -> float:
-        return min(self._pair_cost(), super().gram_cost())
+        return min(self._by_level_cost(), super().gram_cost())
 
-    def _pair_cost(self) -> float:
-        width = self.n_stored / max(self.shape[0], 1)
-        return 25 * width + 0.4 * width**2 if self.compiled else np.inf
+    def _by_level_cost(self) -> float:
+        factors = [part.shape[1] for part, _ in self._parts if isinstance(part, Codes)]
+        numeric = self.shape[1] - sum(factors)
+        by_level = len(factors) * (4 + 0.3 * numeric + 0.5 * len(factors))
+        return 1.5 * dense_gram_cost(numeric) + by_level if self.compiled else np.inf

@@ -31,9 +31,6 @@ class Formula:
     @classmethod
     def parse(cls, text: str, columns: Sequence[str], reserved: Collection[str] = ()) -> "Formula":
         """Read a formula. A dot stands for the `columns` other than the response and `reserved`."""
-        from formulaic import Formula as Algebra
-        from formulaic.errors import FormulaicError
-
         pieces = read_tokens(text)
         tildes = [i for i, piece in enumerate(pieces) if isinstance(piece, str) and "~" in piece]
         if len(tildes) != 1:
@@ -41,21 +38,7 @@ class Formula:
         left = [piece for piece in pieces[: tildes[0]] if isinstance(piece, Expression)]
         used = {*reserved, *(name for expression in left for name in expression.variables)}
         others = [Expression.column(name) for name in columns if name not in used]
-        # formulaic sees only stand-in names, so it evaluates nothing and no name can confuse it.
-        known = [*(p for p in pieces if isinstance(p, Expression)), *others * ("." in pieces)]
-        aliases = {expression: f"f{i}" for i, expression in enumerate(dict.fromkeys(known))}
-        _refuse_explosive(pieces, len(aliases))
-        masked = " ".join(aliases[p] if isinstance(p, Expression) else p for p in pieces)
-        dot = [aliases[expression] for expression in others if expression in aliases]
-        try:
-            parsed = Algebra(masked, _context={"__formulaic_variables_available__": dot})
-        except (FormulaicError, RecursionError) as error:
-            names = [expression.text for expression in aliases]
-            reason = re.sub(r"\bf(\d+)\b", lambda m: names[int(m[1])], str(error).split("\n")[0])
-            raise ValueError(f"The formula {text!r} cannot be read. {reason}") from None
-        meaning = {alias: expression for expression, alias in aliases.items()}
-        response = _terms(text, getattr(parsed, "lhs", ()), meaning)
-        terms = _terms(text, getattr(parsed, "rhs", ()), meaning)
+        response, terms = _added_up(pieces, tildes[0]) or _expanded(text, pieces, others)
         if len(response) not in (1, 2) or any(len(term) != 1 for term in response):
             raise ValueError(
                 f"The left side of {text!r} must be one response, or 'successes + failures'."
@@ -113,9 +96,49 @@ def read_tokens(text: str) -> list[Expression | str]:
             else:
                 pieces.append("%in%" if token.token == "in" else token.token)
     except FormulaicError as error:
-        reason = str(error).split("\n")[0]
-        raise ValueError(f"The formula {text!r} cannot be read. {reason}") from None
+        raise _unreadable(text, error) from None
     return pieces
+
+
+Sides = tuple[list[Term], list[Term]]
+
+
+def _added_up(pieces: list[Expression | str], tilde: int) -> Sides | None:
+    """Read the common `y ~ a + b + c` directly, since formulaic's time is square in its length."""
+    terms = [(piece,) for piece in pieces[::2] if isinstance(piece, Expression)]
+    if (
+        tilde != 1
+        or pieces[1::2] != ["~", *["+"] * (len(terms) - 2)]
+        or len(pieces) != 2 * len(terms) - 1
+    ):
+        return None
+    return [terms[0]], [(), *dict.fromkeys(terms[1:])]
+
+
+def _expanded(text: str, pieces: list[Expression | str], dot: list[Expression]) -> Sides:
+    from formulaic import Formula as Algebra
+    from formulaic.errors import FormulaicError
+
+    # formulaic sees only stand-in names, so it evaluates nothing and no name can confuse it.
+    dot = dot if "." in pieces else []
+    known = dict.fromkeys([*(piece for piece in pieces if isinstance(piece, Expression)), *dot])
+    aliases = {expression: f"f{i}" for i, expression in enumerate(known)}
+    meaning = {alias: expression for expression, alias in aliases.items()}
+    _refuse_explosive(pieces, len(aliases))
+    masked = " ".join(aliases[p] if isinstance(p, Expression) else p for p in pieces)
+    context = {"__formulaic_variables_available__": [aliases[expression] for expression in dot]}
+    try:
+        parsed = Algebra(masked, _context=context)
+    except (FormulaicError, RecursionError) as error:
+        reason = re.sub(r"\bf\d+\b", lambda match: meaning[match[0]].text, str(error))
+        raise _unreadable(text, reason) from None
+    left, right = (_terms(text, getattr(parsed, side, ()), meaning) for side in ("lhs", "rhs"))
+    return left, right
+
+
+def _unreadable(text: str, reason: object) -> ValueError:
+    first_line = str(reason).partition("\n")[0]
+    return ValueError(f"The formula {text!r} cannot be read. {first_line}")
 
 
 def _refuse_explosive(pieces: list[Expression | str], n_factors: int) -> None:

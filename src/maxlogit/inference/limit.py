@@ -104,9 +104,11 @@ def find_limit(objective: Objective, near: Array) -> Limit:
         return Limit(cone, separated, direction, None, objective.movable)
     if not separated.any():
         return Limit(cone, separated, direction, objective, np.zeros(objective.shape, bool))
-    held, unidentified = _unidentified(cone, np.flatnonzero(~separated))
-    rest = unpenalised(_unseparated(cone, ~separated), objective.movable & ~held)
-    return Limit(cone, separated, direction * unidentified, rest, unidentified)
+    rest = unpenalised(_unseparated(cone, ~separated), objective.movable)
+    held, unidentified = np.zeros((2, *objective.shape), bool)
+    for place, parts in _dependent_coefficients(cone, ~separated, rest).items():
+        held.flat[place] = unidentified.flat[[place, *parts]] = True
+    return Limit(cone, separated, direction * unidentified, rest.holding(held), unidentified)
 
 
 def _widest_direction(cone: Cone) -> tuple[Array, Array]:
@@ -127,21 +129,20 @@ def _widest_direction(cone: Cone) -> tuple[Array, Array]:
     return total, separated
 
 
-def _unidentified(cone: Cone, contrasts: Array) -> tuple[Array, Array]:
-    """Return coefficients to hold, and all those that the contrasts do not determine."""
-    shape, places = cone.objective.shape, np.flatnonzero(cone.open)
-    # Intercepts go first, so that the slopes are the ones held.
-    order = np.argsort(places < (shape[0] - 1) * shape[1], kind="stable")
-    matrix = cone.matrix(contrasts)[:, order]
+def _dependent_coefficients(cone: Cone, contrasts: Array, rest: Objective) -> dict[int, list[int]]:
+    """Map each coefficient that the contrasts leave open to those that it trades off against."""
+    width, n_scores = rest.shape
+    if n_scores == 1:
+        return dependent_columns(rest)
+    # A column may be open for one class and not another, so look at the contrasts themselves.
+    places = np.flatnonzero(cone.open)
+    order = np.argsort(places < (width - 1) * n_scores, kind="stable")  # Intercepts first.
+    matrix = cone.matrix(np.flatnonzero(contrasts))[:, order]
     matrix.sum_duplicates()
-    free = np.append(np.ones(len(places), bool), False)[:, None]
-    probe = Likelihood(Sparse(matrix), Binary(np.zeros(len(contrasts), np.uint8)))
-    dependent = dependent_columns(unpenalised(probe, free))
-    held, unidentified = np.zeros((2, *shape), bool)
-    for column, parts in dependent.items():
-        held.flat[places[order[column]]] = True
-        unidentified.flat[places[order[[column, *parts]]]] = True
-    return held, unidentified
+    probe = Likelihood(Sparse(matrix), Binary(np.zeros(matrix.shape[0], np.uint8)))
+    slopes_only = np.append(np.ones(len(places), bool), False)[:, None]
+    found, named = dependent_columns(unpenalised(probe, slopes_only)), places[order].tolist()
+    return {named[column]: [named[part] for part in parts] for column, parts in found.items()}
 
 
 def _unseparated(cone: Cone, contrasts: Array) -> Likelihood:

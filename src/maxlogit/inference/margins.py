@@ -1,5 +1,6 @@
 """Average marginal effects on the probabilities, with errors by the delta method."""
 
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -30,15 +31,19 @@ class _Outcome:
         """Return the probability after a change of the row's own scores, and its gradient."""
         scores = self.scores + change
         if scores.shape[1] == 1:
-            prob = special.expit(scores)
+            prob = 1 / (1 + np.exp(-scores))
             return prob, prob * (1 - prob)
         prob = special.softmax(scores, axis=1)
         own = prob[:, [self.place]]
         return own, own * (np.eye(prob.shape[1])[self.place] - prob)
 
+    @cached_property
+    def fitted(self) -> tuple[Array, Array]:
+        return self.at(0.0)
+
     def bend(self, slopes: Array) -> Array:
         """Return the gradient, by the scores, of the probability's derivative along `slopes`."""
-        own, gradient = self.at(0.0)
+        own, gradient = self.fitted
         if slopes.shape[1] == 1:
             return gradient * (1 - 2 * own) * slopes
         prob = special.softmax(self.scores, axis=1)
@@ -129,7 +134,7 @@ def _effect(
     """Return the average effect and its gradient by the coefficients."""
     columns, own = variation.columns, coef[variation.columns]
     if variation.before is None:
-        slopes, mass = _product(variation.after, own), shares * outcome.at(0.0)[1]
+        slopes, mass = _product(variation.after, own), shares * outcome.fitted[1]
         gradient = likelihood.totals(outcome.through_rivals(shares * outcome.bend(slopes)))
         gradient[columns] += _totals(variation.after, mass)
         return float(np.vdot(mass, slopes)), gradient

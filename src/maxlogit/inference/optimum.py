@@ -7,7 +7,7 @@ import numpy as np
 
 from maxlogit.arrays import Array
 from maxlogit.inference.estimates import Status, statuses
-from maxlogit.inference.firth import Jeffreys, with_jeffreys
+from maxlogit.inference.firth import Jeffreys, minimise_penalised, with_jeffreys
 from maxlogit.inference.information import Information, information
 from maxlogit.inference.limit import find_limit
 from maxlogit.objective.likelihood import Likelihood
@@ -51,16 +51,12 @@ class Optimum:
 
     @property
     def plain(self) -> Likelihood:
-        return _plain(self.outcome.objective)
+        likelihood = self.outcome.objective.likelihood
+        return likelihood.plain if isinstance(likelihood, Jeffreys) else likelihood
 
     @cached_property
     def scores(self) -> Array:
         return self.plain.scores(self.coef)
-
-
-def _plain(objective: Objective) -> Likelihood:
-    likelihood = objective.likelihood
-    return likelihood.plain if isinstance(likelihood, Jeffreys) else likelihood
 
 
 def without_dependent(objective: Objective) -> tuple[Objective, dict[int, list[int]]]:
@@ -77,7 +73,8 @@ def plain_outcome(objective: Objective, start: Array | None = None) -> Outcome:
 def firth_outcome(objective: Objective) -> Outcome:
     objective, dependent = without_dependent(objective)
     penalised, start = with_jeffreys(objective)
-    return Outcome(minimise(penalised, SETTINGS, start), penalised, dependent, None)
+    solution = minimise_penalised(penalised, SETTINGS, penalised.evaluate(start))
+    return Outcome(solution, penalised, dependent, None)
 
 
 def optimum_of(outcome: Outcome, asked: Array) -> Optimum:
@@ -91,7 +88,10 @@ def optimum_of(outcome: Outcome, asked: Array) -> Optimum:
 
 def _peak(objective: Objective, solution: Solution) -> Peak:
     point = solution.point
-    known = information(_plain(objective), objective.movable, point.scores)
+    if isinstance(objective.likelihood, Jeffreys):
+        known = objective.likelihood.information(objective.movable, point.scores)
+    else:
+        known = information(objective.likelihood, objective.movable, point.scores)
     step = known.solve(-point.gradient)
     decrement = -float(np.vdot(point.gradient, step))
     converged = solution.converged or decrement < _CLOSE_IN_ERRORS**2
@@ -127,5 +127,6 @@ def held_minimum(objective: Objective, guesses: list[Array]) -> tuple[Array, flo
     points = [objective.evaluate(guess) for guess in guesses]
     point = min(points, key=lambda each: np.nan_to_num(each.value, nan=np.inf))
     if objective.movable.any():
-        point = minimise(objective, _REFIT, point).point
+        penalised = isinstance(objective.likelihood, Jeffreys)
+        point = (minimise_penalised if penalised else minimise)(objective, _REFIT, point).point
     return point.coef, point.value

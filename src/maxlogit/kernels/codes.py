@@ -32,3 +32,16 @@ def scatter(codes: Array, mass: Array, out: Array) -> None:
         if codes[i] >= 0:
             for k in range(mass.shape[1]):
                 out[np.uintp(codes[i]), k] += mass[i, k]
+
+
+@kernel
+def add_crossed(columns: Array, weight: Array, out: Array) -> None:
+    """Add each row's weight at each pair of its columns, above the diagonal.
+
+    `columns` has a row for each factor, giving the column of `out` that its level stands for.
+    """
+    for first in range(columns.shape[0]):
+        for second in range(first + 1, columns.shape[0]):
+            for i in range(weight.size):
+                j, k = columns[first, i], columns[second, i]
+                out[np.uintp(j), np.uintp(k)] += weight[i]
