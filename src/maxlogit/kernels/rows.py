@@ -5,13 +5,14 @@ from maxlogit.kernels.compiler import kernel
 
 
 @kernel
-def largest_change(old: Array, new: Array) -> float:
-    """Return max |new - old| / (1 + |new|) over flat arrays, skipping infinite scores."""
-    largest = 0.0
-    for i in range(new.size):
-        change, scale = abs(new[i] - old[i]), 1.0 + abs(new[i])
+def largest_change(old: Array, new: Array, weight: Array | None) -> float:
+    """Return max |new - old| / (1 + |new|), skipping infinite scores and rows of zero weight."""
+    largest, before, after = 0.0, old.reshape(-1), new.reshape(-1)
+    for i in range(after.size):
+        change, scale = abs(after[i] - before[i]), 1.0 + abs(after[i])
         if change > largest * scale:
-            largest = change / scale
+            share = 1.0 if weight is None else weight[i // new.shape[1]]
+            largest = change / scale if share > 0 else largest
     return largest
 
 

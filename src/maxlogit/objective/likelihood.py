@@ -228,13 +228,15 @@ class Likelihood:
         """Return the largest change between two sets of scores, relative to 1 + |score|."""
         if not self.compiled:
             with np.errstate(invalid="ignore"):
-                return float(np.fmax.reduce(np.abs(new - old) / (1 + np.abs(new)), axis=None))
-        return max(
-            pool.map_items(
-                lambda span: kernels.rows.largest_change(old[span].ravel(), new[span].ravel()),
-                self.spans(np.inf if new.size < 2**17 else 2**22),
-            )
-        )
+                change = np.abs(new - old) / (1 + np.abs(new))
+            counted = change if self.family.weight is None else change[self.family.weight > 0]
+            return float(np.fmax.reduce(counted, axis=None, initial=0.0))
+
+        def largest(span: slice) -> float:
+            weight = None if self.family.weight is None else self.family.weight[span]
+            return kernels.rows.largest_change(old[span], new[span], weight)
+
+        return max(pool.map_items(largest, self.spans(np.inf if new.size < 2**17 else 2**22)))
 
     def curvature(self, scores: Array) -> "Curvature":
         if self.pass_cost < 2 * _THREAD_WORTH_NS:

@@ -12,7 +12,7 @@ from maxlogit.solvers.method import Step
 from maxlogit.solvers.metrics import inverse_root
 from maxlogit.solvers.quadratic import model_terms
 
-_MOST_SWEEPS = 200
+_MOST_SWEEPS = 60
 _VALUES_PER_CALL = 2**26  # About a tenth of a second, so that Ctrl-C is heard.
 
 

@@ -20,7 +20,7 @@ from maxlogit.solvers.secant_lasso import SecantLasso
 
 _MOST_GRAM_COEFFICIENTS = 4000
 # A Hessian that costs more passes than this is not the first thing to try.
-_GRAM_BUDGET = 15
+_GRAM_BUDGET = 60
 # With fewer stored values, transposing them for coordinate descent costs little.
 _MANY_VALUES = 2_000_000
 # A way that has not finished in this many steps hands over to the next.
@@ -81,8 +81,9 @@ class ProximalNewton(Method):
         if self._steps >= _PATIENCE and self._ways:
             self._hand_over()
         objective = self.objective
-        step = objective.balance(self._solver.step(objective, point))
+        step = self._solver.step(objective, point)
         _shift_to_least_penalty(objective, point.coef, step)
+        objective.balance(step)
         decrement = objective.penalty.decrement(point.coef, point.gradient, step)
         return Proposal(step, decrement, 2 * decrement)
 
@@ -98,20 +99,36 @@ class ProximalNewton(Method):
 
 
 def _shift_to_least_penalty(objective: Objective, coef: Array, step: Array) -> None:
-    """Shift, in place, each column's step by the amount common to all classes that costs least.
+    """Move the step, in place, along the directions that only the penalty can see.
 
-    The likelihood ignores such a shift, which makes any model of it slow to find. The best is a
-    median: Li and Osher (2009), Commun. Math. Sci. 7(3).
+    Those are a column's shift for all classes, and a factor's for all levels against the
+    intercept. Any model of the likelihood is slow to find them.
     """
     penalty, n_scores = objective.penalty, objective.shape[1]
-    if n_scores == 1 or penalty.lasso is None:
+    if penalty.lasso is None:
         return
-    new = coef + step
-    full = 2 * np.count_nonzero(new, axis=1) >= n_scores
-    rows = np.flatnonzero(full & (penalty.lasso[:, 0] > 0) & objective.unconfined)
-    new, excess = new[rows], np.linspace(-1, 1, n_scores + 1).round(12)
-    balanced = new.mean(axis=1, keepdims=True) + penalty.lasso[rows] * excess / penalty.ridge[rows]
+    shiftable = (penalty.lasso[:, 0] > 0) & objective.unconfined
+    if n_scores > 1:
+        rows = np.flatnonzero(shiftable & (2 * np.count_nonzero(coef + step, axis=1) >= n_scores))
+        step[rows] = _shifted(coef[rows], step[rows], penalty.lasso[rows], penalty.ridge[rows])[0]
+    for span in objective.likelihood.at_hand.design.partitions() if objective.has_intercept else []:
+        lasso, ridge = penalty.lasso[span], penalty.ridge[span]
+        if shiftable[span].all() and np.ptp(lasso) == 0 == np.ptp(ridge):
+            levels, shift = _shifted(coef[span].T, step[span].T, lasso[0], ridge[0])
+            step[span] = levels.T
+            step[-1] += shift[:, 0]
+
+
+def _shifted(coef: Array, step: Array, lasso: Array, ridge: Array) -> tuple[Array, Array]:
+    """Lower each row of `step` by the amount that leaves the least penalty; return both.
+
+    That amount is a median: Li and Osher (2009), Commun. Math. Sci. 7(3).
+    """
+    new, count = coef + step, coef.shape[1]
+    balanced = new.mean(axis=1, keepdims=True) + lasso * np.arange(-count, count + 1, 2) / (
+        count * ridge
+    )
     shift = np.median(np.hstack([new, np.where(np.isnan(balanced), 0.0, balanced)]), axis=1)[
         :, None
     ]
-    step[rows] = np.where(new == shift, -coef[rows], step[rows] - shift)
+    return np.where(new == shift, -coef, step - shift), shift

@@ -49,19 +49,26 @@ class Quadratic:
         if guess is not None and self._sweeps_suffice:
             move = np.clip(guess * (live & (coef != 0)), least, greatest)
 
-        def sweep(visit: Array) -> float:
-            return self._sweeps(self.matrix, terms, move, visit, 1, 0.0)
+        def sweep(visit: Array, count: int) -> float:
+            return self._sweeps(self.matrix, terms, move, visit, count, 0.0)
 
         live = np.flatnonzero(live)
-        enough = _SWEEP_PRECISION * sweep(live) if lasso.any() or self._sweeps_suffice else 0.0
-        for _ in range(_MOST_ROUNDS):
+        enough = _SWEEP_PRECISION * sweep(live, 1) if lasso.any() or self._sweeps_suffice else 0.0
+        many = self._compiled and len(live) > _FEW_COEFFICIENTS
+        if many and not self._sweeps_suffice and lasso.any():
+            sweep(live, 8)
+        for rounds in range(_MOST_ROUNDS // 5 if many else _MOST_ROUNDS):
             exact = not (self._sweeps_suffice and self._sweep_loose(terms, move, enough))
-            while exact and not self._solve_loose(terms, move):
-                pass
+            # Sweeps move many coefficients to their kinks more cheaply than large factorisations.
+            tries = range(1 if many else len(live) + 1)
+            settled = not exact or any(self._solve_loose(terms, move) for _ in tries)
             loose = _loose(terms, move)
-            if exact and len(loose) == len(live):
+            if settled and exact and len(loose) == len(live):
                 break
-            if sweep(live) <= 10 * enough or np.array_equal(loose, _loose(terms, move)):
+            moved = sweep(live, 1 if settled else 8)
+            if settled and np.array_equal(loose, _loose(terms, move)):
+                break
+            if moved <= 10 * enough and (settled or rounds >= 2):
                 break
         return move
 
@@ -98,23 +105,44 @@ class Quadratic:
         many = self._compiled and len(loose) > _FEW_COEFFICIENTS
         self._sweeps_suffice = many and factor.diagonal().min() ** 2 > _HIDDEN_PIVOT
         step *= scale
-        least = np.where(signs > 0, np.maximum(least, -coef), least)
-        greatest = np.where(signs < 0, np.minimum(greatest, -coef), greatest)
         wall = np.where(step < 0, least, greatest)
-        room = np.where(step == 0, np.inf, (wall - now) / step)
-        first = room.min()
-        if not first < 1:
+        to_zero = np.where(signs * step < 0, -(coef + now) / step, np.inf)
+        to_wall = np.where(step == 0, np.inf, (wall - now) / step)
+        if not min(to_zero.min(), to_wall.min()) < 1:
             move[loose] = now + step
             return True
 
         def value(new: Array) -> float:
-            change = (new - now) / scale
-            return change @ (slope + block @ change / 2)
+            change, flipped = (new - now) / scale, np.minimum(signs * (coef + new), 0)
+            return change @ (slope + block @ change / 2) - 2 * lasso @ flipped
 
-        # Stopping several coefficients at their kinks at once is often better than stopping all.
-        lengths = [first, *(length for length in (0.03, 0.1, 0.3, 1.0) if length > first)]
-        move[loose] = min((np.where(room <= t, wall, now + t * step) for t in lengths), key=value)
+        def stopping_each_at_its_kink(length: float) -> Array:
+            new = np.where(to_wall <= length, wall, now + length * step)
+            return np.where(to_zero <= np.minimum(length, to_wall), -coef, new)
+
+        scaled = step / scale
+        best = _best_length(
+            slope @ scaled, scaled @ block @ scaled, to_zero, 2 * lasso * np.abs(step)
+        )
+        best = min(best, to_wall.min())
+        through = np.where(
+            to_zero == best, -coef, np.where(to_wall == best, wall, now + best * step)
+        )
+        tries = [through, *map(stopping_each_at_its_kink, (min(best, 1.0), 0.3, 1.0))]
+        move[loose] = min(tries, key=value)
         return False
+
+
+def _best_length(slope: float, bend: float, kinks: Array, jumps: Array) -> float:
+    """Minimise over [0, 1] a parabola whose slope also jumps up at each kink."""
+    order = np.argsort(kinks)[: np.count_nonzero(kinks < 1)]
+    ends = np.append(kinks[order], 1.0)
+    slopes = slope + np.append(0.0, np.cumsum(jumps[order]))
+    rising = np.flatnonzero(slopes + max(bend, 0.0) * ends > 0)
+    if not len(rising):
+        return 1.0
+    piece = rising[0]
+    return float(max(ends[piece - 1] if piece else 0.0, -slopes[piece] / max(bend, 1e-300)))
 
 
 def _loose(terms: Array, move: Array) -> Array:

@@ -61,9 +61,9 @@ class Progress:
         if abs(proposal.decrement) <= _ROUNDING_DECREMENT * value:
             return True
         allowed = self.accuracy.gap * value
-        if not self.decrements or proposal.gap > allowed or proposal.decrement < 0:
+        if not self.decrements or proposal.gap > allowed or proposal.decrement < -1e-15 * value:
             return False
-        contraction = proposal.decrement / self.decrements[-1]
+        contraction = abs(proposal.decrement) / self.decrements[-1]
         # In a long run the metric is poor, and the falls so far are a second witness.
         slow = len(self.falls) > 5 and self.falls[-1] > 1e-4 * allowed
         if slow and 4 * _remainder(self.falls, contraction) > allowed:
@@ -80,7 +80,10 @@ class Progress:
 
     def keeps_promise(self, value: float, proposal: Proposal) -> bool:
         """Whether a fit that can go no further is accurate enough all the same."""
-        steady = min(self.changes[-3:], default=0.0) <= self.accuracy.promised_score / 3
+        change = min(self.changes[-3:], default=0.0)
+        if self.decrements:
+            change *= min(1.0, 3 * math.sqrt(abs(proposal.decrement) / self.decrements[-1]))
+        steady = change <= self.accuracy.promised_score / 3
         return steady and abs(proposal.decrement) <= 0.01 * self.accuracy.gap * value
 
     def drifting(self, first_value: float) -> bool:
