@@ -1,5 +1,6 @@
 """Compressed sparse rows, used where they lie."""
 
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -51,7 +52,7 @@ class Sparse(Design):
 
     def add_totals(self, mass: Array, out: Array) -> None:
         if not self.compiled:
-            out += self.to_sparse().T @ mass
+            out += self._transposed @ mass
         elif out.shape[1] == 1:
             kernels.sparse.scatter_one(*self.arrays, mass.ravel(), out.ravel())
         else:
@@ -61,9 +62,18 @@ class Sparse(Design):
         if self.compiled:
             kernels.sparse.scatter_moments(*self.arrays, mass, out)
             return
-        matrix = self.to_sparse()
-        out[:, 0] += matrix.T @ mass
-        out[:, 1] += matrix.astype(np.float64).power(2).T @ mass
+        out[:, 0] += self._transposed @ mass
+        out[:, 1] += self._transposed_squares @ mass
+
+    @cached_property
+    def _transposed(self) -> sparse.csc_array:
+        return self.to_sparse().T
+
+    @cached_property
+    def _transposed_squares(self) -> sparse.csc_array:
+        matrix = self._transposed
+        squares = np.square(matrix.data, dtype=np.float64)
+        return sparse.csc_array((squares, matrix.indices, matrix.indptr), matrix.shape)
 
     def to_sparse(self) -> sparse.csr_array:
         if self._matrix is None:

@@ -168,21 +168,22 @@ class Multinomial(Family):
         if compiled:
             residual = np.empty_like(scores)
             return kernels.softmax.link(scores, self.target, self.weight, residual), residual
-        own = (np.arange(len(scores)), self.target)
-        shifted = scores - scores.max(axis=1, keepdims=True)
-        residual = np.exp(shifted)
-        own_odds = residual[own]
+        n = len(scores)
+        own, shifted = self.target * n + np.arange(n), _shifted_by_class(scores)
+        odds = np.exp(shifted)
+        own_odds = odds.ravel()[own]
         # Summing the rivals alone keeps their digits when the label's probability is near 1.
-        residual[own] = 0.0
-        rivals = residual @ np.ones(self.n_scores)
-        residual[own] = -rivals
-        residual /= (own_odds + rivals)[:, None]
-        losses = np.log1p(rivals + (own_odds - 1)) - shifted[own]
-        return float(self.weighted(losses[:, None]).sum()), self.weighted(residual)
+        odds.ravel()[own] = 0.0
+        rivals = odds.sum(axis=0)
+        odds.ravel()[own] = -rivals
+        odds *= (1.0 if self.weight is None else self.weight) / (own_odds + rivals)
+        losses = np.log1p(rivals + (own_odds - 1)) - shifted.ravel()[own]
+        return float(self.weighted(losses[:, None]).sum()), odds.T.copy()
 
     def curvature(self, scores: Array, compiled: bool) -> Array:
         if not compiled:
-            return special.softmax(scores, axis=1)
+            odds = np.exp(_shifted_by_class(scores))
+            return (odds / odds.sum(axis=0)).T.copy()
         prob = np.empty_like(scores)
         kernels.softmax.probabilities(scores, prob)
         return prob
@@ -226,3 +227,10 @@ class Multinomial(Family):
         classes = np.arange(len(better)) % self.n_scores
         worse = better - better % self.n_scores + classes
         return better[better != worse], worse[better != worse]
+
+
+def _shifted_by_class(scores: Array) -> Array:
+    """Return K x n scores less each row's largest. NumPy is slow along a short last axis."""
+    shifted = scores.T.copy()
+    shifted -= shifted.max(axis=0)
+    return shifted

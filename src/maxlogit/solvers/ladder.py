@@ -90,13 +90,16 @@ def _rungs(objective: Objective, most_entries: float) -> list[Rung]:
         while rungs[-1].kind != "full" or rungs[-1].n_rows < n:
             rungs.append(rung("full", growth))
             growth *= 4
+    # Factors are no bargain beside a whole matrix that costs little more.
+    if len(rungs) > 2 and rungs[1].kind == "factors" and rungs[2].cost < 1.5 * rungs[1].cost:
+        del rungs[1]
     return rungs
 
 
 def _opening(rungs: list[Rung], pass_cost: float) -> int:
     opening = 0
     for place, rung in enumerate(rungs[1:], 1):
-        budget = _UPGRADE_BUDGET if opening else _OPENING_BUDGET
+        budget = _UPGRADE_BUDGET if opening else _OPENING_BUDGET * (1 + (rung.kind == "factors"))
         affordable = rung.cost <= max(budget * pass_cost, 1.5 * rungs[opening].cost)
         if affordable and rung.kind != rungs[place - 1].kind:
             opening = place
@@ -124,6 +127,7 @@ class Ladder:
         loose = tol > 100 * DEFAULT_TOL or Accuracy.of(objective, tol).wanted_score == math.inf
         self._final = tol / 10 if loose else tol / 1e5
         self._lumpy = False
+        self._is_dense = isinstance(objective.likelihood.at_hand.design, Dense)
         self._builds = self._steps_on_metric = self._steps_on_rung = 0
         self._drift, self._last_change, self._overshot = 0.0, 0.0, False
         self._decrements: list[tuple[int, float]] = []
@@ -172,6 +176,10 @@ class Ladder:
         ahead = self._steps_ahead(value) * pass_cost
         spent = self._steps_on_rung * pass_cost
         if self._steps_on_rung > 8 and min(spent / 2, ahead) > self._next_cost() and self._climb():
+            return True
+        # A diagonal that is slow on dense columns will stay slow: they are correlated.
+        slow = self._steps_on_rung > 3 and math.inf > ahead > max(25 * pass_cost, self._next_cost())
+        if slow and self.rung.kind == "diagonal" and self._is_dense and self._climb():
             return True
         # A diagonal is cheap but changes little, so it is renewed ever more rarely.
         wait = {"diagonal": 0.5, "factors": 0.7}.get(self.rung.kind, 0) * self._steps_on_rung

@@ -88,11 +88,9 @@ class Progress:
 
     def drifting(self, first_value: float) -> bool:
         """Whether scores keep moving though the objective has stopped: the sign of separation."""
-        return (
-            len(self.changes) >= 3
-            and self.decrements[-1] < 1e-8 * first_value
-            and min(self.changes[-3:]) > 1e-3
-        )
+        if len(self.decrements) < 4 or self.decrements[-1] > 1e-8 * first_value:
+            return False
+        return min(self.changes[-2:]) > max(3e-3, 0.4 * max(self.changes[-4:-2]))
 
 
 def _remainder(steps: list[float], least_ratio: float) -> float:
