@@ -14,6 +14,7 @@ _FILES = [
     "profile",
     "scaling",
     "language",
+    "command_line",
 ]
 
 RACES: dict[str, Race] = {

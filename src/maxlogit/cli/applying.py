@@ -80,10 +80,7 @@ def evaluate(
         file = DataFile(data, gather(FileOptions, context))
         stage("Scoring", file.share_read)
         record = evaluate_file(bundle, file, gather(ApplyOptions, context))
-    if as_json:
-        terminal.show_json(record)
-    else:
-        terminal.show(score_lines(record))
+    terminal.show(terminal.json_lines(record) if as_json else score_lines(record))
     terminal.tell(*record["notes"])
 
 

@@ -73,7 +73,8 @@ def compare(
     if as_json:
         traces = {run.solver: {"losses": run.loss, "times": run.time} for run in race.runs}
         by_solver = {name: result | traces[name] for name, result in results.items()}
-        terminal.show_json({"C": C, "minimum": race.minimum, "solvers": by_solver, "notes": notes})
+        record = {"C": C, "minimum": race.minimum, "solvers": by_solver, "notes": notes}
+        terminal.show(terminal.json_lines(record))
     else:
         rows = [["", "ending", "iterations", "seconds", "loss", "gap"]]
         for run in race.runs:

@@ -104,17 +104,23 @@ def fit(
 ) -> None:
     """Fit a model to a table, or to a LIBSVM, event or CoNLL-U file."""
     with terminal.plain_warnings(), progress() as stage:
-        from maxlogit.cli.model_view import show_model
+        from maxlogit.cli.model_view import model_lines
         from maxlogit.workflow.fitting import fit_file
         from maxlogit.workflow.inputs import DataFile
-        from maxlogit.workflow.outputs import check_outputs, write_outputs
+        from maxlogit.workflow.outputs import check_outputs, write_report
 
         check_outputs({"--model": model, "--report": report}, [data])
         options = replace(gather(ModelOptions, context), threshold=_number_or_name(threshold))
         file = DataFile(data, gather(FileOptions, context))
         fitted = fit_file(file, gather(ColumnOptions, context), options, stage)
-        write_outputs(fitted, file, model, report, stage)
-    show_model(fitted.bundle, as_json, profile=profile)
+        if model is not None:
+            fitted.bundle.save(model)
+        if report is not None:
+            stage("Writing the report")
+            write_report(fitted, file, report, profile)
+        stage("Profiling" if profile else "Summing up")
+        result = model_lines(fitted.bundle, as_json, profile=profile)
+    terminal.show(result)
     if model is not None:
         terminal.tell(f"Saved the model to {model}.")
     elif not as_json:

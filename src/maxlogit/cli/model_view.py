@@ -10,20 +10,19 @@ from maxlogit.workflow.bundle import Bundle
 from maxlogit.workflow.description import coefficients, describe
 from maxlogit.workflow.weights import Weights, weights_of
 
-_MOST_SHOWN = 150  # an estimator with more weights shows only its largest
+_MOST_SHOWN = 100  # an estimator with more weights shows only its largest
 _TOP, _TOP_PER_CLASS = 20, 5
 
 
-def show_model(
+def model_lines(
     bundle: Bundle, as_json: bool, top: int | None = None, profile: bool = False
-) -> None:
+) -> list[str]:
     record = describe(bundle)
     if as_json:
-        terminal.show_json(record | coefficients(bundle, top, profile))
-    elif bundle.model.kind == "logit":
-        terminal.show(_inference(bundle.model, record, profile))
-    else:
-        terminal.show([*_opening(record, _estimator_facts(record)), *_weights(bundle, record, top)])
+        return terminal.json_lines(record | coefficients(bundle, top, profile))
+    if bundle.model.kind == "logit":
+        return list(_inference(bundle.model, record, profile))
+    return [*_opening(record, _estimator_facts(record)), *_weights(bundle, record, top)]
 
 
 def _opening(record: dict[str, Any], facts: dict[str, str]) -> Iterator[str]:

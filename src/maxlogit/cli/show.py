@@ -14,7 +14,7 @@ def show(
 ) -> None:
     """Print a saved model: how it was fitted, and its coefficients."""
     with terminal.plain_warnings():
-        from maxlogit.cli.model_view import show_model
+        from maxlogit.cli.model_view import model_lines
         from maxlogit.workflow.bundle import Bundle
 
         bundle = Bundle.load(model)
@@ -22,4 +22,4 @@ def show(
             raise ValueError(
                 "--top does not apply to a table of odds ratios, which is shown whole."
             )
-        show_model(bundle, as_json, top)
+        terminal.show(model_lines(bundle, as_json, top))

@@ -57,11 +57,11 @@ def tell(*messages: str) -> None:
         print(escaped(message), file=sys.stderr)
 
 
-def show_json(record: dict[str, Any]) -> None:
-    """Print strict JSON, in which a number that is not finite is null."""
+def json_lines(record: dict[str, Any]) -> list[str]:
+    """Return strict JSON, in which a number that is not finite is null."""
     is_unicode = (sys.stdout.encoding or "").lower().replace("-", "") == "utf8"
     text = json.dumps(_strict(record), ensure_ascii=not is_unicode, allow_nan=False, indent=2)
-    show(text.split("\n"))
+    return text.split("\n")
 
 
 def _strict(value: Any) -> Any:

@@ -35,12 +35,6 @@ class Bundle:
     def table_schema(self) -> Schema | None:
         return self.schema if isinstance(self.schema, Schema) else None
 
-    def as_loaded(self) -> Any:
-        """Return the model as the class that `maxlogit.load` gives, which can be refitted."""
-        wanted = _class_of(KINDS[self.model.kind])
-        is_ready = isinstance(self.model, wanted)
-        return self.model if is_ready else wanted.from_state(self.model.to_state())
-
     def save(self, path: str | os.PathLike[str]) -> None:
         entry: dict[str, Any] = {"facts": self.facts}
         for name, schema_class in _SCHEMAS.items():

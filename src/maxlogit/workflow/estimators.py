@@ -21,6 +21,8 @@ _LINEAR_OPTIONS = (*SOLVER_OPTIONS, "C", "l1_ratio", "threshold", "standardize",
 _TEXT_OPTIONS = (*SOLVER_OPTIONS, "C", "l1_ratio", "threshold", "cv")
 _MAXENT_OPTIONS = (*SOLVER_OPTIONS, "C", "l1_ratio", "cutoff", "pairs")
 _FOLDS = 5
+_MOST_SCORES_FOR_ALL_FOLDS = 200_000  # rows times classes but one
+_FEW_CS, _FEW_TEXT_CS = (0.001, 0.01, 0.1, 1.0, 10.0, 100.0), (3.0, 20.0, 100.0)
 # Hashed features have large indices. Past this many, columns that no row has stay out of the fit.
 _MANY_COLUMNS = 100_000
 
@@ -36,6 +38,7 @@ def fit_linear(sample: Sample, options: ModelOptions, reason: str, imputes: bool
 
         options.refuse(["learning_rate"], "a search for C. Give --C too")
         settings |= options.given(_SEARCH_OPTIONS) | {"cv": _folds(sample, options)}
+        settings |= {"Cs": _FEW_CS} if _is_costly(sample, options) else {}
         model = LogisticRegressionCV(l1_ratios=(settings.pop("l1_ratio", 0.0),), **settings)
     else:
         options.refuse(_SEARCH_OPTIONS, "a fit with a given --C, which needs no search")
@@ -63,7 +66,8 @@ def fit_text(sample: Sample, options: ModelOptions, column: str) -> Fitted:
     options.allow_only((*_TEXT_OPTIONS, "event", "class_weight"), "a model of text")
     settings = options.given(_TEXT_OPTIONS)
     if options.C is None:
-        settings |= {"C": "cv", "cv": _folds(sample, options)}
+        Cs = _FEW_TEXT_CS if _is_costly(sample, options) else "cv"
+        settings |= {"C": Cs, "cv": _folds(sample, options)}
     else:
         options.refuse(["cv"], "a fit with a given --C, which needs no search")
     model = TextClassifier(column=column, **settings)
@@ -78,7 +82,18 @@ def fit_maxent(sample: Sample, options: ModelOptions) -> Fitted:
     return _fit(model, sample, options, "the file holds events")
 
 
-def _folds(sample: Sample, options: ModelOptions) -> int:
+def _is_costly(sample: Sample, options: ModelOptions) -> bool:
+    """Whether to try fewer values of C, and on one fold. Any option of the search overrules it."""
+    n_scores = len(sample.outcome.codes) * (len(sample.outcome.classes) - 1)
+    return n_scores > _MOST_SCORES_FOR_ALL_FOLDS and not options.given(_SEARCH_OPTIONS)
+
+
+def _folds(sample: Sample, options: ModelOptions) -> Any:
+    if _is_costly(sample, options):
+        from sklearn.model_selection import ShuffleSplit
+
+        sample.notes.append("With this much data, C was chosen on one fold. --cv 5 uses five.")
+        return ShuffleSplit(1, test_size=1 / _FOLDS, random_state=0)
     most = int(np.bincount(sample.outcome.codes).max())
     folds = min(_FOLDS, most) if options.cv is None else options.cv
     if not 2 <= folds <= most:

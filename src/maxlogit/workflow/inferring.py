@@ -46,6 +46,8 @@ def fit_inference(
     plain = columns.group or options.given((*_SOLVER_OPTIONS, "C"))
     with pool.threads():
         sample = _read(table, options, imputes)
+        if sample.setup.cov != "model":
+            options.refuse(["profile"], "a fit with robust errors. Give --cov model")
         if options.threshold is not None:
             check_threshold(options.threshold, len(sample.setup.classes))
         fit = fit_sample(sample, options.firth or (not plain and "auto"), _solved(sample, options))

@@ -7,7 +7,6 @@ from maxlogit.files.output import check_not_input
 from maxlogit.store.atomic import check_writable
 from maxlogit.workflow.bundle import Fitted
 from maxlogit.workflow.inputs import DataFile
-from maxlogit.workflow.progress import Progress
 
 
 def check_outputs(outputs: Mapping[str, str | None], inputs: Sequence[str]) -> None:
@@ -24,18 +23,13 @@ def check_outputs(outputs: Mapping[str, str | None], inputs: Sequence[str]) -> N
             raise ValueError(f"{other} and {option} both name {path}. Give each its own file.")
 
 
-def write_outputs(
-    fitted: Fitted, file: DataFile, model: str | None, report: str | None, progress: Progress
-) -> None:
-    bundle = fitted.bundle
-    if model is not None:
-        bundle.save(model)
-    if report is not None:
-        progress("Cross-validating for the report")
-        source = f"Fitted on {os.path.basename(file.name)}."
-        notes = [
-            source,
-            f"Why this model: {bundle.facts['reason']}.",
-            *bundle.facts.get("notes", ()),
-        ]
-        bundle.as_loaded().report(report, training=fitted.training, notes=notes)
+def write_report(fitted: Fitted, file: DataFile, path: str, profile: bool) -> None:
+    """Write the page, with performance that is cross-validated on the training rows."""
+    bundle, facts = fitted.bundle, fitted.bundle.facts
+    notes = [f"Fitted on {os.path.basename(file.name)}.", f"Why this model: {facts['reason']}."]
+    bundle.model.report(
+        path,
+        training=fitted.training,
+        notes=notes + facts.get("notes", []),
+        intervals=("profile" if profile else "wald") if bundle.model.kind == "logit" else None,
+    )

@@ -61,7 +61,9 @@ class ColumnReader:
         self._key = tidy if column.exact else label_key
         self._levels = list(column.levels)
         self._code_of_key = {self._key(level): code for code, level in enumerate(self._levels)}
-        self._code_of_cell: dict[str, int] = dict.fromkeys(MISSING, -1)
+        # A model fitted in Python may know "?" or "NA" as a level.
+        self._missing = MISSING - {level.strip() for level in self._levels}
+        self._code_of_cell: dict[str, int] = {}
         self._dictionary = pa.array(self._levels, pa.string())
 
     def read(self, cells: Cells) -> tuple[Cells, Problems]:
@@ -167,7 +169,7 @@ class ColumnReader:
     def _code(self, cell: str) -> int:
         if cell not in self._code_of_cell:
             code = -1
-            if cell.strip() not in MISSING:
+            if cell.strip() not in self._missing:
                 code = self._code_of_key.setdefault(self._key(cell), len(self._levels))
                 if code == len(self._levels):
                     self._levels.append(tidy(cell))

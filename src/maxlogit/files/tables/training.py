@@ -144,6 +144,8 @@ class _Builder:
             if not forced and (reason := screening.why_not_labels(name, runs)):
                 return self._leave_out(name, reason)
         values, problems = self._read(column, runs)
+        if column.kind == "category" and runs[0].type.ordered:
+            values = values.cast(runs[0].type)
         if not forced:
             reason = screening.why_no_information(values) if self.is_whole else None
             if column.kind == "number" and (
