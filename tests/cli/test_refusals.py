@@ -70,7 +70,7 @@ def test_bad_input_gets_one_message_and_writes_nothing(cli, patients, line, word
         ("predict m patients.csv --text ward", "--text does not apply"),
         ("predict m patients.csv --offset age", "--offset does not apply"),
         ("predict m a.svm", "reads a table"),
-        ("evaluate m patients.csv --target ward", "'ward'"),
+        ("evaluate m patients.csv --target ward", "none of the model's classes"),
         ("export m --to sql -o m", "also an input"),
         ("export m --to onnx --dialect sqlite", "only to --to sql"),
         ("tag m patients.csv", "not a tagger"),

@@ -55,7 +55,21 @@ def fit_inference(
     if fit.separated and fit.firth:
         reason = "the data are separated, so the plain maximum-likelihood fit does not exist"
     facts = {"reason": reason, "notes": table.notes}
-    return Fitted(Bundle(fit, table.schema, facts), table.frame)
+    training = _as_arrays(table, sample) if imputes else table.frame
+    return Fitted(Bundle(fit, table.schema, facts), training)
+
+
+def _as_arrays(table: TrainingTable, sample: Sample) -> dict[str, Any]:
+    """Return the data as a report takes it for a fit that has no formula."""
+    family, classes = sample.likelihood.family, np.array(sample.setup.classes)
+    given = {
+        "X": table.frame.select(table.features),
+        "y": classes[family.target],
+        "sample_weight": family.weight,
+        "offset": table.amounts(table.columns.offset),
+        "groups": sample.clusters,
+    }
+    return {name: values for name, values in given.items() if values is not None}
 
 
 def _read(table: TrainingTable, options: ModelOptions, imputes: bool) -> Sample:

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from maxlogit.arrays import Array
 from maxlogit.files.tables.names import label_key, listing, quoted
+from maxlogit.files.tables.numbers import parse_number
 from maxlogit.models.targets import MOST_CLASSES
 
 MISSING, UNSEEN = -1, -2
@@ -62,7 +63,11 @@ class ClassIndex:
             self._alike[key] = UNSEEN if key in self._alike else number
 
     def number(self, label: Any) -> int:
-        return self._exact.get(str(label), self._alike.get(label_key(str(label)), UNSEEN))
+        if (text := str(label)) in self._exact:
+            return self._exact[text]
+        if "e+" in text.lower() and (value := parse_number(text)) is not None:
+            text = f"{value:.15g}"  # NumPy's savetxt writes 1 as 1.000e+00
+        return self._alike.get(label_key(text), UNSEEN)
 
     def numbers(self, labels: Any) -> Array:
         codes, values = factorised(labels)
