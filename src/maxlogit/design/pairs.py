@@ -12,6 +12,8 @@ from maxlogit.arrays import Array, RowIndex
 from maxlogit.design.base import LARGE_STORED_VALUES, Design
 from maxlogit.design.sparse import Sparse
 
+_LOOKUPS_AT_ONCE = 2**20
+
 
 class Pairs(Design):
     """A row for each case and label, and a column for each pair; only the contexts are stored.
@@ -85,15 +87,28 @@ class Pairs(Design):
         kernels.pairs.scatter(*self._arrays, self._cases, self._labels, mass.ravel(), squared, out)
 
     def to_sparse(self) -> sparse.csr_array:
-        repeated, pairs = self.contexts[self._cases], self._pairs
-        numbered = (np.arange(1, pairs.nnz + 1), pairs.indices, pairs.indptr)
-        numbers = np.zeros(0, np.intp)
-        if repeated.nnz:
-            labels = np.repeat(self._labels, np.diff(repeated.indptr))
-            numbers = sparse.csr_array(numbered, shape=pairs.shape)[repeated.indices, labels]
-        found = numbers > 0
-        starts = np.append(0, np.cumsum(found))[repeated.indptr]
-        return sparse.csr_array((repeated.data[found], numbers[found] - 1, starts), self.shape)
+        pairs, n_rows = self._pairs, self.shape[0]
+        numbered = (
+            np.arange(1, pairs.nnz + 1, dtype=pairs.indptr.dtype),
+            pairs.indices,
+            pairs.indptr,
+        )
+        numbers = sparse.csr_array(numbered, shape=pairs.shape)
+        step = max(1, _LOOKUPS_AT_ONCE * self.contexts.shape[0] // max(self.contexts.nnz, 1))
+        if n_rows <= step:
+            return self._written_out(slice(None), numbers)
+        spans = (slice(first, first + step) for first in range(0, n_rows, step))
+        return sparse.vstack([self._written_out(span, numbers) for span in spans], "csr")
+
+    def _written_out(self, span: slice, numbers: sparse.csr_array) -> sparse.csr_array:
+        """Return some rows. `numbers` counts the pairs from one."""
+        repeated = self.contexts[self._cases[span]]
+        labels = np.repeat(self._labels[span], np.diff(repeated.indptr))
+        columns = (numbers[repeated.indices, labels] if repeated.nnz else labels) - 1
+        found = columns >= 0
+        starts = np.append(0, np.cumsum(found))[repeated.indptr].astype(repeated.indptr.dtype)
+        parts = (repeated.data[found], columns[found], starts)
+        return sparse.csr_array(parts, (repeated.shape[0], self.shape[1]))
 
     def pass_cost(self, n_scores: int) -> float:
         return 1.5 * self.n_stored + 3.0 * self.shape[0]

@@ -9,8 +9,8 @@ from numba import extending, njit
 _REORDER = {"contract", "reassoc", "nsz"}
 
 
-def _compile(function: Callable[..., Any], fastmath: set[str]) -> Any:
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
+def _compile(function: Callable[..., Any], fastmath: set[str], **options: Any) -> Any:
+    options |= {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
     try:
         return njit(cache=True, **options)(function)
     except RuntimeError:  # Neither the install folder nor the user's cache is writable.
@@ -20,6 +20,11 @@ def _compile(function: Callable[..., Any], fastmath: set[str]) -> Any:
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a serial loop that releases the GIL and is cached on disk."""
     return _compile(function, _REORDER)
+
+
+def inlined_kernel(function: Callable[..., Any]) -> Any:
+    """Compile into each caller, for a short step on arrays that a call would slow down."""
+    return _compile(function, _REORDER, inline="always")
 
 
 def ordered_kernel(function: Callable[..., Any]) -> Any:

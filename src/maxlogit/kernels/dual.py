@@ -3,7 +3,7 @@
 import numpy as np
 
 from maxlogit.arrays import Array
-from maxlogit.kernels.compiler import kernel
+from maxlogit.kernels.compiler import inlined_kernel, kernel
 from maxlogit.kernels.elementary import exp_negative, prefetch
 
 
@@ -16,7 +16,7 @@ def row_norms(starts: Array, columns: Array, values: Array, variance: Array) -> 
     return norms
 
 
-@kernel
+@inlined_kernel
 def move_case(work: Array, damping: Array, dual: Array, stiffness: Array) -> tuple[float, float]:
     """Move one dual distribution toward the softmax of the scores in `work`; leave the move there.
 

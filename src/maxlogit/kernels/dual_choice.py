@@ -9,6 +9,7 @@ import numpy as np
 from maxlogit.arrays import Array
 from maxlogit.kernels.compiler import kernel
 from maxlogit.kernels.dual import move_case
+from maxlogit.kernels.elementary import prefetch
 
 Rows = tuple[Array, Array, Array]
 """Row starts, columns and values."""
@@ -51,7 +52,18 @@ def sweep(
     starts, columns, values = rows
     most = np.diff(edges).max() if crossing is None else crossing[2]
     scores, spare, by_label = np.empty(most), np.empty(most), np.zeros(most)
-    for i in order:
+    for turn in range(order.size):
+        # Cases come in random order, so memory is asked for what a later one will need.
+        if turn + 2 < order.size:
+            ahead = order[turn + 2]
+            top, end = (edges[ahead], edges[ahead + 1]) if crossing is None else (ahead, ahead + 1)
+            for entry in range(np.intp(starts[top]), np.intp(starts[end]) + 7, 8):
+                prefetch(columns, entry)
+                prefetch(values, entry)
+            for row in range(edges[ahead], edges[ahead + 1] + 7, 8):
+                prefetch(dual, row)
+                prefetch(stiffness, row)
+        i = order[turn]
         first, stop = edges[i], edges[i + 1]
         work = scores[: stop - first]
         if crossing is None:

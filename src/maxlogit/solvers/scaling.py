@@ -12,6 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from maxlogit.arrays import Array
+from maxlogit.design.pairs import Pairs
 from maxlogit.design.sparse import Sparse
 from maxlogit.kernels import pool
 from maxlogit.objective.families import Binary
@@ -146,13 +147,14 @@ class IIS(IterativeScaling):
         self._shared = bool((movable == movable[:, :1]).all())
         if self._shared:
             movable, totals = movable[:, :1], totals[:, :1]
-        # Otherwise each label gets a copy of the rows, with the features that it has.
-        by_column, counted = values.tocsc(), sparse.diags_array(1.0 * (totals.T.ravel() > 0))
-        copies = sparse.block_diag([by_column[:, free] for free in movable.T], "csr")
-        used, self._bins, binned = split_by_total(counted @ copies, totals.T.ravel())
+            values = values[:, movable[:, 0]]
+        else:  # Each label gets a copy of the rows, with the features that it has.
+            by_column = values.tocsc()
+            values = sparse.block_diag([by_column[:, free] for free in movable.T], "csr")
+        used, self._bins, binned = split_by_total(values, totals.T.ravel())
         labels, features = (index[used] for index in np.nonzero(movable.T))
         self._places, self._ridges = features * movable.shape[1] + labels, self._ridge[features]
-        self._binning = Sparse(binned.T.tocsr(), likelihood.compiled)
+        self._binning = Sparse(binned, likelihood.compiled)
 
     def _solve(self, point: Point, expected: Array, target: Array) -> Array:
         likelihood = self.objective.likelihood
@@ -174,7 +176,9 @@ class IIS(IterativeScaling):
 
 
 def _refuse_negative(objective: Objective, solver: str) -> None:
-    used = objective.movable.any(axis=1)
+    design, used = objective.likelihood.design, objective.movable.any(axis=1)
+    if isinstance(design, Pairs) and design.contexts.data.min(initial=0) >= 0:
+        return
     for span, block in objective.likelihood.blocks:
         values, weight = block.design.to_sparse(), block.family.weight
         entries = np.flatnonzero(values.data < 0)

@@ -43,17 +43,23 @@ class Bins:
 def split_by_total(
     values: sparse.csr_array, row_totals: Array
 ) -> tuple[Array, Bins, sparse.csr_array]:
-    """Return the columns that hold values, their bins, and `values` with a column for each bin."""
-    totals, ranks = np.unique(row_totals, return_inverse=True)
-    keys = values.indices.astype(np.int64) * len(totals) + np.repeat(ranks, np.diff(values.indptr))
-    keys, places = np.unique(keys, return_inverse=True)
-    columns, starts = np.unique(keys // len(totals), return_index=True)
-    parts = (values.data, places.astype(values.indices.dtype), values.indptr)
-    return (
-        columns,
-        Bins(np.append(starts, len(keys)), totals[keys % len(totals)]),
-        sparse.csr_array(parts, shape=(values.shape[0], len(keys))),
-    )
+    """Return the columns that hold values, their bins, and each bin's values as a row.
+
+    Rows whose total is zero are left out.
+    """
+    order = np.argsort(row_totals, kind="stable")[np.count_nonzero(row_totals <= 0) :]
+    totals, order = row_totals[order], order.astype(values.indices.dtype)
+    # With the rows in order of their totals, each bin is a run of one column's entries.
+    by_column = values[order].tocsc()
+    by_column.eliminate_zeros()
+    columns = np.flatnonzero(np.diff(by_column.indptr))
+    opens = np.diff(totals[by_column.indices], prepend=0.0) != 0
+    opens[by_column.indptr[columns]] = True
+    firsts = np.append(np.flatnonzero(opens), len(opens)).astype(by_column.indptr.dtype)
+    starts = np.searchsorted(firsts, np.append(by_column.indptr[columns], len(opens)))
+    parts = (by_column.data, order[by_column.indices], firsts)
+    binned = sparse.csr_array(parts, shape=(len(firsts) - 1, len(row_totals)))
+    return columns, Bins(starts, totals[by_column.indices[firsts[:-1]]]), binned
 
 
 def roots(bins: Bins, expected: Array, target: Array, ridge: Array, compiled: bool) -> Array:

@@ -108,6 +108,8 @@ class WeightedFeatures(Model):
         coef = np.asarray(state["coef"], np.float64)
         if coef.shape != (len(features),) or model.intercept_.shape != model.classes_.shape:
             raise ValueError("its weights do not match its features and classes")
+        if model.classes_.ndim != 1 or len(model.classes_) < 2:
+            raise ValueError("it has fewer than two classes")
         if not (np.isfinite(coef).all() and np.isfinite(model.intercept_).all()):
             raise ValueError("its weights are not finite")
         model._hold(features, coef)
