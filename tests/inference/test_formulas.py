@@ -195,6 +195,7 @@ def test_the_event(table, labels, options, event):
         ("y ~ C(g, levels=['a', 'b'])", {}, "lacks 'c'"),
         ("y ~ log(flag)", {}, r"log\(flag\) is infinity .* row"),
         ("y ~ y + x", {}, "both sides"),
+        ("I(np.round(100 * x * z)) ~ g", {}, "not an identifier"),
         ("y ~ 0", {}, "no coefficient"),
         ("y ~ C(x):C(site)", {}, "limit of 4,000"),
         ("y ~ (x + z + g + h + k)**12", {}, "too many interactions"),

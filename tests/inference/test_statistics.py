@@ -270,3 +270,15 @@ def test_intervals_cover(rng):
     *valid, ignoring_clusters = pd.DataFrame(hits).mean()
     assert valid == pytest.approx([0.95] * 3, abs=0.03)
     assert ignoring_clusters < 0.8
+
+
+def test_steps_have_differences_and_no_derivative(table):
+    table["z"] = table["z"].round(1)
+    effects = ml.logit("y ~ z + I(z > 3) + C(x > 0) + sqrt(site)", table).marginal_effects()
+    plain = table.assign(above=table["z"] > 3, sign=(table["x"] > 0).astype(str))
+    wanted = ml.logit("y ~ z + above + sign + sqrt(site)", plain).marginal_effects()
+    found = effects.loc[["z", "I(z > 3)", "C(x > 0)[T.True]"], ["effect", "se"]]
+    assert_allclose(found, wanted[["effect", "se"]][:3])
+    assert np.isnan(effects.loc["site", "effect"])  # The root's slope at zero is infinite.
+    inside, apart = (ml.logit(f"y ~ {term}", table) for term in ("I(z * (z > 3))", "z:I(z > 3)"))
+    assert_allclose(*(fit.marginal_effects().loc["z", "effect"] for fit in (inside, apart)))

@@ -17,12 +17,17 @@ from maxlogit.models.matrices import LARGEST_VALUE
 
 class ModelFrame:
     def __init__(
-        self, terms: Sequence[Term], factors: Mapping[Expression, Factor], source: Source
+        self,
+        terms: Sequence[Term],
+        factors: Mapping[Expression, Factor],
+        source: Source,
+        given: Mapping[Expression, Labels | Array] | None = None,
     ) -> None:
+        """`given` holds values that stand in for those of some factors."""
         self.terms, self.factors, self.source = terms, factors, source
         self.kept: Array | None = None
         """These rows' places in the frame that `complete` took them from."""
-        self._values: dict[Expression, Labels | Array] = {}
+        self._values = dict(given or {})
 
     def value(self, factor: Factor) -> Labels | Array:
         if factor.expression not in self._values:

@@ -14,6 +14,7 @@ from maxlogit.inference.source import Labels, Source
 from maxlogit.models.frames import recode
 from maxlogit.models.targets import read_labels
 
+_FEW_CLASSES = 30
 _MOST_CLASSES = 1000
 
 
@@ -93,10 +94,11 @@ class Response:
                 f"The response {self.name} has only one class, {classes}, in the rows that can "
                 "be used. It needs at least two."
             )
-        if len(classes) > _MOST_CLASSES:
+        if len(classes) > min(_MOST_CLASSES, max(_FEW_CLASSES, len(codes) / 2)):
             raise ValueError(
-                f"The response {self.name} has {len(classes):,} classes, and the limit is "
-                f"{_MOST_CLASSES:,}. Check that it is a label, not an identifier or an amount."
+                f"The response {self.name} has {len(classes):,} classes in {len(codes):,} rows, "
+                f"and the limit is half the rows or {_MOST_CLASSES:,}. Check that it is a label, "
+                "not an identifier or an amount."
             )
         base_place = 0 if base is None else place_of(base, classes, "base")
         if len(classes) > 2:

@@ -13,6 +13,7 @@ from maxlogit.arrays import Array
 from maxlogit.errors import listing
 from maxlogit.models.encoding import plain_level
 from maxlogit.models.frames import as_frame, recode
+from maxlogit.models.matrices import LARGEST_VALUE
 
 
 class Labels(NamedTuple):
@@ -38,18 +39,20 @@ class Source:
     """A data frame, or some of its rows."""
 
     def __init__(self, data: Any) -> None:
-        if isinstance(data, Mapping):
+        if isinstance(data, Mapping) and all(np.ndim(value) == 0 for value in data.values()):
+            data = [data]
+        records = isinstance(data, list) and all(isinstance(row, Mapping) for row in data)
+        if records or isinstance(data, Mapping):
             import pandas as pd
 
-            one_row = all(np.ndim(value) == 0 for value in data.values())
-            data = pd.DataFrame(data, index=[0] if one_row else None)
+            data = pd.DataFrame(data)
         self._pandas_index = data.index if hasattr(data, "iloc") else None
         # A frame of our own, which the caller's later edits leave as it is.
         frame = as_frame(data if self._pandas_index is None else data.copy(deep=False))
         if frame is None:
             raise ValueError(
                 f"The data is a {type(data).__name__}. Pass a data frame (pandas, Polars or "
-                "Arrow) or a dict of columns."
+                "Arrow), a dict of columns, or a list of dicts."
             )
         self.frame = frame
         self.names = dict.fromkeys(frame.names)
@@ -149,7 +152,7 @@ class Source:
                 sums = np.ones(len(values), values.dtype) @ values
             for name, column, total in zip(key, values.T, sums, strict=True):
                 self._numbers.setdefault(name, column)
-                if np.isfinite(total):
+                if abs(float(total)) < LARGEST_VALUE:
                     self._finite.add(name)
         return self._matrices[key]
 
