@@ -9,6 +9,7 @@ from maxlogit.design.base import Design
 from maxlogit.design.dense import Dense
 from maxlogit.design.table import Codes
 from maxlogit.inference.inputs import Inputs, NewRows, Reference, TermColumns, Variation
+from maxlogit.inference.record import checked
 from maxlogit.inference.variations import is_indicator
 from maxlogit.models.encoding import Column, Encoding
 from maxlogit.models.matrices import refuse_non_finite
@@ -70,4 +71,6 @@ class Encoded(Inputs):
         encoding = Encoding.from_state(state["encoding"])
         if encoding.columns is None and encoding.n_inputs != width:
             raise ValueError("its weights do not match its columns")
+        for column in encoding.columns or []:
+            checked(column).level_codes  # noqa: B018  It fails on levels that are not labels.
         return cls(encoding, bool(state["intercept"]))

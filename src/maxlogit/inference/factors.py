@@ -12,6 +12,7 @@ from maxlogit.arrays import Array
 from maxlogit.errors import listing
 from maxlogit.inference import transforms
 from maxlogit.inference.expressions import Call, Constant, Expression, Node, evaluate
+from maxlogit.inference.record import Label, checked
 from maxlogit.inference.source import Labels, Source
 from maxlogit.models.frames import recode
 
@@ -31,7 +32,7 @@ class Factor:
     expression: Expression
     learnt: dict[str, dict[str, Any]] = field(default_factory=dict)
     """Knots, means and the like, for each transform."""
-    levels: list[Any] | None = None
+    levels: list[Label] | None = None
     fields: list[str] | None = None
     """The names of a basis's columns."""
     spans_intercept: bool = False
@@ -150,7 +151,7 @@ class Factor:
 
     @classmethod
     def from_state(cls, expression: Expression, state: dict[str, Any]) -> "Factor":
-        return cls(expression, **{name: state[name] for name in _SAVED})
+        return checked(cls(expression, **{name: state[name] for name in _SAVED}))
 
 
 _SAVED = ("learnt", "levels", "fields", "spans_intercept", "holds")

@@ -68,6 +68,8 @@ class Formula:
         """Rebuild a formula from its terms, and check that its text shows the same code."""
         response = tuple(map(_expression_from, state["response"]))
         terms = tuple(tuple(map(_expression_from, term)) for term in state["terms"])
+        if not (len(response) in (1, 2) and all(terms)):
+            raise ValueError("its formula lacks a response or has an empty term")
         if state["text"] is not None:
             shown = set(read_tokens(state["text"]))
             if any(not e.is_column and e not in shown for term in (response, *terms) for e in term):

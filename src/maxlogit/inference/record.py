@@ -1,7 +1,11 @@
 """The plain facts about a fit, which are saved with it."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, fields
+from types import UnionType
+from typing import Any, TypeVar, get_args, get_origin
+
+Record = TypeVar("Record")
+Label = str | int | float
 
 GIVEN_AS_ARRAY = ""
 """Stands in a `Setup` for the name of a column that was given as an array."""
@@ -12,7 +16,7 @@ class Setup:
     """What was modelled, and how."""
 
     response: str
-    classes: list[Any]
+    classes: list[Label]
     """Of two classes, the last is the event."""
     base: int = 0
     """The place of the class that has no coefficients."""
@@ -66,3 +70,22 @@ class Totals:
     """A smallest set of columns that separates, and others that do so alone."""
     n_separated: int = 0
     """Rows that are predicted perfectly, or for which a class is ruled out."""
+
+
+def checked(record: Record) -> Record:
+    """Return a dataclass that was built from a file, if its fields have their declared types."""
+    for each in fields(record):  # type: ignore[arg-type]
+        if not _is_a(getattr(record, each.name), each.type):
+            raise ValueError(f"its {each.name!r} is of the wrong kind")
+    return record
+
+
+def _is_a(value: Any, kind: Any) -> bool:
+    origin, parts = get_origin(kind), get_args(kind)
+    if origin is UnionType:
+        return any(_is_a(value, part) for part in parts)
+    if origin is None:
+        return kind is Any or isinstance(value, int | float if kind is float else kind)
+    if not isinstance(value, origin):
+        return False
+    return all(_is_a(item, parts[-1]) for item in (value.values() if origin is dict else value))

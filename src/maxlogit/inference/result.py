@@ -11,7 +11,7 @@ from maxlogit.inference.encoded import Encoded
 from maxlogit.inference.estimates import Estimates, Test
 from maxlogit.inference.fitted import Fitted
 from maxlogit.inference.layout import Layout
-from maxlogit.inference.record import LeftOut, Setup, Totals
+from maxlogit.inference.record import LeftOut, Setup, Totals, checked
 from maxlogit.inference.summary import Summary, summarise
 from maxlogit.models.base import Model
 from maxlogit.models.linear import LinearClassifier
@@ -148,7 +148,10 @@ class Fit(Fitted, Model):
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        estimates, setup = Estimates.from_state(state["estimates"]), Setup(**state["setup"])
+        estimates, setup = (
+            Estimates.from_state(state["estimates"]),
+            checked(Setup(**state["setup"])),
+        )
         width, n_scores = estimates.weights.shape
         saved = state["inputs"]
         inputs = (
@@ -156,7 +159,8 @@ class Fit(Fitted, Model):
         )
         if len(inputs.names) != width - 1 or len(setup.classes) != max(2, n_scores):
             raise ValueError("its weights do not match its columns and classes")
-        fit = cls(inputs, setup, estimates, Totals(**state["totals"]), LeftOut(**state["left_out"]))
+        totals, left_out = Totals(**state["totals"]), LeftOut(**state["left_out"])
+        fit = cls(inputs, setup, estimates, checked(totals), checked(left_out))
         if (threshold := state.get("threshold")) is not None:
             fit.threshold = float(threshold)
         fit.summary()  # It reads every saved fact, so a damaged one shows now.
