@@ -7,7 +7,6 @@ import numpy as np
 
 from maxlogit.arrays import Array
 from maxlogit.kernels import pool
-from maxlogit.models.estimator import Estimator
 from maxlogit.models.language.tagging import (
     Sentences,
     TaggerModel,
@@ -22,12 +21,13 @@ from maxlogit.models.language.templates import DEFAULT_TEMPLATES, learn_columns
 from maxlogit.models.language.views import learn_lexicon
 from maxlogit.models.maxent.choices import Choices, Examples
 from maxlogit.models.maxent.contexts import Entries, Numbers, learn_from, read_entries
+from maxlogit.models.maxent.estimator import FeatureEstimator
 from maxlogit.models.maxent.training import fit_predicates, read_options
 from maxlogit.models.targets import read_labels
 from maxlogit.solvers.method import DEFAULT_TOL
 
 
-class Tagger(TaggerModel, Estimator):
+class Tagger(TaggerModel, FeatureEstimator):
     """A maximum-entropy Markov model: each tag depends on the words and on the tag before it.
 
     Parameters
@@ -86,18 +86,10 @@ class Tagger(TaggerModel, Estimator):
         examples = Examples((), classes, target, Choices(len(target), classes.tolist()))
         with pool.threads(self.n_jobs):
             features, fit = fit_predicates(*learn_from(read), examples, options)
-        self.classes_, self.intercept_, self.column_ = classes, fit.intercept, column
-        self._hold(features, fit.coef)
-        self._record(fit.solution)
+        self._adopt(classes, features, fit)
+        self.column_ = column
         self._prepare(DEFAULT_TEMPLATES if own else None, lexicon, self.features)
         return self
-
-    def to_state(self) -> dict[str, Any]:
-        return {**super().to_state(), "options": self.saved_options()}
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
-        return super().from_state(state).restore_options(state.get("options", {}))
 
     def __sklearn_tags__(self) -> Any:
         """Say that this is no classifier of rows, so that folds are not stratified."""

@@ -2,17 +2,38 @@
 
 from typing import Any, Self
 
+from maxlogit.arrays import Array
 from maxlogit.kernels import pool
 from maxlogit.models.estimator import Estimator
 from maxlogit.models.maxent.choices import read_examples
 from maxlogit.models.maxent.contexts import learn_vocabulary
 from maxlogit.models.maxent.features import Computed, Crossed, FeatureFunction
 from maxlogit.models.maxent.model import MaxEntModel, read_contexts
-from maxlogit.models.maxent.training import fit_functions, fit_predicates, read_options
+from maxlogit.models.maxent.training import Fit, fit_functions, fit_predicates, read_options
+from maxlogit.models.maxent.weights import WeightedFeatures
 from maxlogit.solvers.method import DEFAULT_TOL
 
 
-class MaxEnt(MaxEntModel, Estimator):
+class FeatureEstimator(WeightedFeatures, Estimator):
+    """What `MaxEnt` and `Tagger` share."""
+
+    def _adopt(self, classes: Array, features: Crossed | Computed, fit: Fit) -> None:
+        self.classes_, self.intercept_, history = classes, fit.intercept, fit.solution.history
+        self._hold(features, fit.coef)
+        self.converged_, self.n_iter_ = fit.solution.converged, history.n_iter
+        # The engine's coefficients are not laid out as the model's, so their trace is left out.
+        trace = history.to_dict()
+        self.history_ = {name: trace[name] for name in ("objective", "gradient_norm", "time")}
+
+    def to_state(self) -> dict[str, Any]:
+        return {**super().to_state(), "options": self.saved_options()}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        return super().from_state(state).restore_options(state.get("options", {}))
+
+
+class MaxEnt(MaxEntModel, FeatureEstimator):
     """The conditional maximum-entropy model, P(y | x) = exp(sum_i w_i f_i(x, y)) / Z(x).
 
     Parameters
@@ -84,17 +105,8 @@ class MaxEnt(MaxEntModel, Estimator):
                 features, fit = fit_predicates(vocabulary, matrix, examples, options)
             else:
                 features, fit = fit_functions(FeatureFunction(self.features), examples, options)
-        self.classes_, self.intercept_ = examples.classes, fit.intercept
-        self._hold(features, fit.coef)
-        self._record(fit.solution)
+        self._adopt(examples.classes, features, fit)
         return self
-
-    def to_state(self) -> dict[str, Any]:
-        return {**super().to_state(), "options": self.saved_options()}
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
-        return super().from_state(state).restore_options(state.get("options", {}))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -10,7 +10,6 @@ from maxlogit.arrays import Array
 from maxlogit.models.base import Model, require_fitted
 from maxlogit.models.maxent.contexts import Entries, saved_vocabulary
 from maxlogit.models.maxent.features import Computed, Crossed
-from maxlogit.solvers.descent import Solution
 
 FUNCTION_NEEDED = (
     "This model was fitted with your own feature function, which a file cannot hold. "
@@ -39,12 +38,6 @@ class WeightedFeatures(Model):
             size = len(features.vocabulary) * features.n_labels
             if size <= max(_MOST_WASTE * len(features), _SMALL_GRID):
                 self._grid = features.grid(coef)
-
-    def _record(self, solution: Solution) -> None:
-        self.converged_, self.n_iter_ = solution.converged, solution.history.n_iter
-        # The engine's coefficients are not laid out as the model's, so their trace is left out.
-        trace = solution.history.to_dict()
-        self.history_ = {name: trace[name] for name in ("objective", "gradient_norm", "time")}
 
     def _sum_weights(self, entries: Entries) -> Array:
         """Return each row's score for each label, without the intercepts."""
