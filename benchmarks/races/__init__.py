@@ -10,6 +10,7 @@ _FILES = [
     "paths",
     "cv",
     "predict",
+    "cluster",
     "inference",
     "profile",
     "scaling",

@@ -38,9 +38,8 @@ class Likelihood:
     most_matrix_entries: float = np.inf
     """The largest Hessian worth building for speed alone."""
 
-    @property
-    def hessian_fetch_cost(self) -> float:
-        """The rough nanoseconds that it takes to get at the rows for a Hessian."""
+    def hessian_overhead(self, n_entries: int) -> float:
+        """Return the rough nanoseconds to get at the rows for a Hessian and add up its parts."""
         return 0.0
 
     def __init__(self, design: Design, family: Family, offset: Array | None = None) -> None:

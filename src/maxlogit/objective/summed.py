@@ -19,8 +19,10 @@ from maxlogit.objective import block_sums
 from maxlogit.objective.block_sums import Result, Thinning, Visit
 from maxlogit.objective.likelihood import Curvature, Likelihood
 
-# Every block makes and hands back a Hessian of its own, so keep it to 64 MB.
-_MOST_BLOCK_MATRIX_ENTRIES = 2**23
+# Every block makes and hands back a Hessian of its own, so keep it to 32 MB.
+_MOST_BLOCK_MATRIX_ENTRIES = 2**22
+# Nanoseconds that each of its entries costs a block, mostly in fresh memory.
+_ENTRY_COST = 40.0
 # A Hessian that costs up to this many passes rides along, in case it would need a pass of its own.
 _RIDING_HESSIAN_PASSES = 2.0
 # A costlier one rides on the first pass alone, from a sample with this many rows per coefficient.
@@ -103,9 +105,9 @@ class Summed(Likelihood):
         fetch = self.source.value_cost * self.n_stored
         return 1.5 * sums * self.n_rows + fetch + visit * self.census.n_blocks
 
-    @property
-    def hessian_fetch_cost(self) -> float:
-        return 0.0 if self.riding_share == 1 else 1.5 * self.pass_cost
+    def hessian_overhead(self, n_entries: int) -> float:
+        fetching = 0.0 if self.riding_share == 1 else 1.5 * self.pass_cost
+        return fetching + _ENTRY_COST * n_entries * self.census.n_blocks
 
     def fold(
         self,
@@ -176,7 +178,7 @@ class Summed(Likelihood):
         """The share of the rows in a Hessian that `evaluate` brings along; 0 if it brings none."""
         size = self.shape[0] * self.shape[1]
         cost = self.n_rows * self._sample.family.hessian_cost(self._sample.design)
-        adding_up = 10.0 * size**2 * self.census.n_blocks
+        adding_up = _ENTRY_COST * size**2 * self.census.n_blocks
         if size**2 > self.most_matrix_entries:
             return 0.0
         if cost + adding_up < _RIDING_HESSIAN_PASSES * self.pass_cost:

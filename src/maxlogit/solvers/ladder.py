@@ -67,7 +67,7 @@ def _rungs(objective: Objective, most_entries: float) -> list[Rung]:
         else:
             size, copies, row_cost = width, n_scores, design.gram_cost()
         factorising = copies * _factorising_cost(size)
-        fetching = likelihood.hessian_fetch_cost
+        fetching = likelihood.hessian_overhead(copies * size**2)
         exact = Rung(kind, n, copies * n * row_cost + factorising + fetching)
         if not (likelihood.compiled and family.independent_rows):
             return exact
