@@ -112,6 +112,12 @@ def test_untidy_files_give_the_clean_fit(tmp_path, make_table, assert_same_fit):
     assert model.predict(ml.scan(tmp_path)).tolist() == model.predict(table).tolist()
 
 
+def test_partitioned_folders_are_noted(tmp_path, make_table):
+    make_table().to_parquet(tmp_path / "data", partition_cols=["plan"], index=False)
+    with pytest.warns(UserWarning, match="'plan=a' are not read"):
+        ml.LogisticRegression().fit(ml.scan(tmp_path / "data", "y"))
+
+
 def test_predictions_and_score(tmp_path, make_table):
     table = make_table(n_classes=3)
     model = ml.LogisticRegression().fit(table[FEATURES], table.y)

@@ -168,7 +168,7 @@ class _Arrow:
         single = all(self._schema[name] == nw.Float32 for name in names)
         values = np.empty((len(names), self.n_rows), np.float32 if single else np.float64)
         for row, name in zip(values, names, strict=True):
-            column, dtype = self._frame[name], self._schema[name]
+            column, dtype = self._frame.get_column(name), self._schema[name]
             if column.null_count() == self.n_rows:
                 row[:] = np.nan
             elif dtype in (nw.Date, nw.Datetime, nw.Duration):
@@ -180,10 +180,10 @@ class _Arrow:
         return values.T
 
     def declares_levels(self, name: str) -> bool:
-        return nw.is_ordered_categorical(self._frame[name])
+        return nw.is_ordered_categorical(self._frame.get_column(name))
 
     def codes(self, name: str) -> tuple[Array, list[Any]]:
-        column = self._frame[name]
+        column = self._frame.get_column(name)
         if self._schema[name].is_float():
             column = column.fill_nan(None)
         column = column.to_arrow().dictionary_encode()

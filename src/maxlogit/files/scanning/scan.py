@@ -134,6 +134,10 @@ class Scan(RowSource):
             )
         else:
             self._reader = LibsvmBlocks(sources, size)
+        if folders := {part for s in sources for part in Path(s.name).parts[:-1] if "=" in part}:
+            self._reader.notes.append(
+                f"Folder names such as {min(folders)!r} are not read as columns."
+            )
         self.roles = {"target": roles.target, "weight": weight, "offset": list(offset) or None}
         self.value_cost, self.sample_values = self._reader.value_cost, size
         self._tell, self._progress, self._n_told = tell, progress, 0

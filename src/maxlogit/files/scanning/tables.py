@@ -28,6 +28,8 @@ from maxlogit.models.encoding import Encoding
 
 # Column types are judged from about this many cells at the top of the first file.
 _HEAD_CELLS = 2**20
+# Enough to outweigh what each column costs a block; more would only take memory.
+_BLOCK_ROWS = 2**14
 
 
 class TableBlocks(BlockReader):
@@ -42,13 +44,10 @@ class TableBlocks(BlockReader):
     ) -> None:
         if roles.text:
             raise ValueError("Free text cannot be scanned. Load the file, or convert it to LIBSVM.")
-        self._sources, self._roles, self._options = (
-            sources,
-            roles,
-            replace(options, chunk_cells=block_values),
-        )
-        self._block_values = block_values
         first = open_grid(sources[0], options)
+        self._block_values = min(block_values, max(2**21, _BLOCK_ROWS * len(first.names)))
+        self._sources, self._roles = sources, roles
+        self._options = replace(options, chunk_cells=self._block_values)
         self._names, self._find = first.names, NameIndex(first.names, sources[0].name).find
         self._weight = None if weight is None else self._find(weight)
         self._offset = [*map(self._find, offset)]

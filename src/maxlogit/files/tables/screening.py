@@ -17,7 +17,7 @@ EMPTY = "it has no values"
 _FEW_GROUPS = 20
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|row ?_?(no|num|number|names?)|unnamed: \d+"
-    r"|__index_level_\d+__)|.*[a-z\u4e00-\u9fff](Id|ID)|.*([编編序学學工账卡单证][号號]|[\u4e00-\u9fff]id)"
+    r"|__index_level_\d+__|__null_dask_index__)|.*[a-z\u4e00-\u9fff](Id|ID)|.*([编編序学學工账卡单证][号號]|[\u4e00-\u9fff]id)"
 )
 # These also name measurements, so they count only if no two rows share a value.
 _WEAK_NAME = re.compile(
