@@ -66,6 +66,29 @@ def test_frames_with_absent_levels(client, make_table, assert_same_fit, as_categ
     assert predicted.tolist() == model.predict(table, table.o).tolist()
 
 
+@pytest.mark.parametrize("on_cluster", [False, True])
+def test_frame_read_from_parquet(request, tmp_path, make_table, assert_same_fit, on_cluster):
+    if on_cluster:
+        request.getfixturevalue("client")
+    table = make_table()
+    for part in range(6):
+        table[500 * part : 500 * part + 500].to_parquet(tmp_path / f"{part}.parquet", index=False)
+    lazy = dd.read_parquet(tmp_path)
+    model = ml.LogisticRegression().fit(lazy[FEATURES], lazy.y, table.w, lazy.o.to_dask_array())
+    assert_same_fit(model, table[FEATURES], table.y, sample_weight=table.w, offset=table.o)
+    scores = model.decision_function(lazy[FEATURES], lazy.o).compute()
+    np.testing.assert_allclose(scores, model.decision_function(table, table.o))
+
+
+def test_rows_stay_aligned_after_a_shuffle(make_table, assert_same_fit):
+    table = make_table().assign(key=lambda t: t.index % 50)
+    keys = pd.DataFrame({"key": range(50), "size": np.arange(50) % 7})
+    lazy = dd.from_pandas(table, 8).merge(dd.from_pandas(keys, 3), on="key", broadcast=False)
+    model = ml.LogisticRegression().fit(lazy[["age", "size"]], lazy.y)
+    table = table.merge(keys, on="key")
+    assert_same_fit(model, table[["age", "size"]], table.y)
+
+
 def test_standard_errors(client, make_table):
     table = make_table(n_classes=3).assign(ward=lambda t: t.index % 37)
     lazy = dd.from_pandas(table, npartitions=4)

@@ -38,6 +38,8 @@ def as_frame(data: Any) -> Frame | None:
     """Wrap a data frame; return None for anything else."""
     if isinstance(data, np.ndarray):
         return None
+    if hasattr(data, "__dask_graph__") and hasattr(data, "columns"):
+        data = data.compute()
     if "pandas" in sys.modules and isinstance(data, sys.modules["pandas"].DataFrame):
         return _Pandas(data)
     frame = nw.from_native(data, pass_through=True)

@@ -7,11 +7,13 @@ from collections.abc import Callable
 from copy import copy
 from functools import cached_property
 from itertools import pairwise
+from operator import getitem
 from typing import Any
 from uuid import uuid4
 
 import dask.array as da
 import numpy as np
+from dask import config
 from dask.base import compute, get_scheduler, is_dask_collection, persist
 from dask.delayed import Delayed, delayed
 from dask.highlevelgraph import HighLevelGraph
@@ -26,6 +28,8 @@ from maxlogit.models.encoding import Encoding
 
 _NAMES = ("X", "y", "sample_weight", "offset", "cluster")
 _FAN_IN = 32
+# Dask would merge small Parquet partitions, and differently for X and for y.
+_KEEP_PARTITIONS = {"optimization.tune.active": False}
 
 
 class DaskRows(RowSource):
@@ -78,14 +82,9 @@ class DaskRows(RowSource):
         return da.from_array(values, (self._lengths, *values.shape[1:]), name=False)
 
     @cached_property
-    def _held(self) -> list[Any]:
-        """The data, kept by a cluster's workers between rounds. They spill to disk if need be."""
-        on_cluster = hasattr(getattr(self._scheduler, "__self__", None), "scheduler_info")
-        return list(persist(*self._parts)) if on_cluster else self._parts
-
-    @cached_property
     def _inputs(self) -> "_Inputs":
-        return _Inputs(self._held, self._lengths)
+        on_cluster = hasattr(getattr(self._scheduler, "__self__", None), "scheduler_info")
+        return _Inputs(self._parts, self._lengths, hold=on_cluster)
 
     def fold(
         self, work: Callable[[Rows], Result | None], combine: Callable[[Result, Result], Result]
@@ -106,7 +105,7 @@ class DaskRows(RowSource):
         )
 
     def predict(self, encoding: Encoding, work: Callable[[Rows], Array], like: Array) -> Any:
-        inputs = _Inputs(self._parts, self._lengths)
+        inputs = _Inputs(self._parts, self._lengths, hold=False)
         name, tasks = inputs.tasks(work, like.ndim)
         chunks = (self._lengths, *((size,) for size in like.shape[1:]))
         return da.Array(inputs.graph(name, tasks), name, chunks, meta=like)
@@ -115,14 +114,26 @@ class DaskRows(RowSource):
 class _Inputs:
     """The partitions of X, y, weights and offsets, and the graphs of tasks over them."""
 
-    def __init__(self, parts: list[Any], lengths: tuple[float, ...]) -> None:
+    def __init__(self, parts: list[Any], lengths: tuple[float, ...], hold: bool) -> None:
+        """With `hold`, workers keep the partitions between rounds, on disk if need be."""
         count = len(lengths)
-        columns = [_partitions(p) if is_dask_collection(p) else [p] * count for p in parts]
-        self._lazy: list[Any] = [column[0] for column in columns if isinstance(column[0], Delayed)]
-        self._arguments = [
-            [TaskRef(part.key) if isinstance(part, Delayed) else part for part in block]
-            for block in zip(*columns, strict=True)
+        arrays = [i for i, part in enumerate(parts) if isinstance(part, da.Array)]
+        frames = [i for i, part in enumerate(parts) if i not in arrays and is_dask_collection(part)]
+        groups = [
+            [parts[i] for i in arrays],
+            [_bundled([parts[i] for i in frames])] if frames else [],
         ]
+        with config.set(_KEEP_PARTITIONS):
+            # Workers let go of what no collection refers to any more.
+            self._held = [each for group in groups for each in (persist(*group) if hold else group)]
+        partitions = [*map(_partitions, self._held)]
+        self._lazy: list[Any] = [each[0] for each in partitions]
+        columns = [[part] * count for part in parts]
+        for i, each in zip(arrays, partitions, strict=False):
+            columns[i] = [TaskRef(block.key) for block in each]
+        for place, i in enumerate(frames):
+            columns[i] = [Task(None, getitem, TaskRef(both.key), place) for both in partitions[-1]]
+        self._arguments = list(zip(*columns, strict=True))
         if np.isnan(sum(lengths)):
             self._places = [(1 / count, f"Partition {i}", 0) for i in range(count)]
         else:
@@ -143,16 +154,27 @@ class _Inputs:
         return HighLevelGraph.from_collections(name, tasks, dependencies=self._lazy)
 
 
+def _bundled(frames: list[Any]) -> Any:
+    """Make one collection whose partitions are tuples of the frames' partitions.
+
+    Optimised apart, X and y would each get a shuffle of their own, and so their own order of rows.
+    """
+    options = {"align_dataframes": False, "enforce_metadata": False, "transform_divisions": False}
+    return frames[0].map_partitions(_tuple_of, *frames[1:], meta=frames[0]._meta, **options)
+
+
+def _tuple_of(*partitions: Any) -> tuple[Any, ...]:
+    return partitions
+
+
 def _whole_rows(array: Any) -> Any:
     return array.rechunk({1: -1}) if array.ndim == 2 and array.numblocks[1] > 1 else array
 
 
 def _partitions(collection: Any) -> list[Delayed]:
-    return list(
-        np.ravel(collection.to_delayed())
-        if isinstance(collection, da.Array)
-        else collection.to_delayed()
-    )
+    with config.set(_KEEP_PARTITIONS):
+        partitions = collection.to_delayed()
+    return list(partitions.ravel() if isinstance(collection, da.Array) else partitions)
 
 
 def _length(block: Any) -> int:
