@@ -6,7 +6,7 @@ import maxlogit as ml
 
 @pytest.mark.filterwarnings("default")
 @parametrize_with_checks(
-    [ml.LogisticRegression(), ml.LogisticRegression(l1_ratio=0.5), ml.LogisticRegressionCV(Cs=4)]
+    [ml.LogisticRegression(), ml.LogisticRegression(l1_ratio=0.5), ml.LogisticRegressionCV()]
 )
 def test_estimator_checks(estimator, check):
     check(estimator)

@@ -144,7 +144,8 @@ def build_objective(
 def _standard_deviations(likelihood: Likelihood) -> Array:
     """Return the columns' weighted deviations, as glmnet takes them; 1 for a constant column."""
     probe = likelihood.unlabelled()
-    total, mean, squares = probe.curvature(probe.zero_scores()).moments()
+    with np.errstate(all="ignore"):  # The solver reports values that are not finite.
+        total, mean, squares = probe.curvature(probe.zero_scores()).moments()
     variance = squares[:, 0] / total
     noise = (1e-30 if probe.at_hand.design.origin(0).any() else 1e-13) * mean[:, 0] ** 2
     return np.sqrt(np.where(variance > noise, variance, 1.0))

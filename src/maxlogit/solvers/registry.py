@@ -9,7 +9,7 @@ import numpy as np
 from maxlogit.arrays import Array
 from maxlogit.kernels import pool
 from maxlogit.objective.penalised import Objective, Point
-from maxlogit.solvers import dual_ascent, screening, starts
+from maxlogit.solvers import dual_ascent, row_space, screening, starts
 from maxlogit.solvers.descent import Solution, descend
 from maxlogit.solvers.gradient import GradientDescent
 from maxlogit.solvers.history import History
@@ -190,6 +190,9 @@ def _informed_start(objective: Objective, settings: Settings, may_sample: bool) 
     sample = starts.sampled(objective, settings.seed) if may_sample else None
     if sample is not None:
         rough = _fit_sample(sample, settings)
+    elif may_sample and (settings.max_iter or 50) >= 50 and row_space.suits(objective):
+        inner = replace(settings, solver="auto", report=None, tol=settings.tol / 100)
+        rough = row_space.fit(objective, lambda smaller: minimise(smaller, inner).coef)
     elif (
         may_sample and settings.solver == "auto" and starts.is_small_and_plain(objective, settings)
     ):

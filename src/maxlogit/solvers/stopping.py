@@ -96,13 +96,17 @@ class Progress:
 def _remainder(steps: list[float], least_ratio: float) -> float:
     """Estimate what is left of a shrinking series, with more margin the slower it shrinks.
 
-    Sums over windows smooth out the uneven steps of a long run.
+    In a long run, sums over windows smooth out uneven steps, and the last step shows a slowing.
     """
-    window = max(1, len(steps) // 6)
-    recent, before = sum(steps[-window:]), sum(steps[-2 * window : -window])
-    ratio = recent / before if before > 0 else max(min(0.1, 30 * least_ratio), 2 * least_ratio)
-    if window == 1:
-        ratio = max(ratio, least_ratio)
-    if ratio >= 1:
-        return math.inf
-    return recent * ratio / (1 - ratio) * min(8.0, max(0.2, 6 * ratio, 20 * ratio**2))
+
+    def tail(window: int, least: float, most: float) -> float:
+        recent, before = sum(steps[-window:]), sum(steps[-2 * window : -window])
+        ratio = recent / before if before > 0 else max(min(0.1, 30 * least), 2 * least)
+        ratio = min(max(ratio, least), most)
+        if ratio >= 1:
+            return math.inf
+        return recent * ratio / (1 - ratio) * min(8.0, max(0.2, 6 * ratio, 20 * ratio**2))
+
+    if len(steps) < 12:
+        return tail(1, least_ratio, 1.0)
+    return max(tail(len(steps) // 6, 0.0, 1.0), tail(1, least_ratio, 0.7))

@@ -1,0 +1,148 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import maxlogit as ml
+
+LIBRARIES = [lambda frame: frame, pl.from_pandas, pa.Table.from_pandas]
+
+
+@pytest.fixture
+def table(rng):
+    n = 300
+    X = pd.DataFrame(
+        {
+            "年龄": rng.integers(20, 70, n),
+            "region": rng.choice(["west", "east", "north"], n),
+            "member": rng.random(n) < 0.5,
+            "size": pd.Categorical(rng.choice(["S", "L"], n), ["S", "M", "L"], ordered=True),
+            "spend": rng.normal(size=n),
+        }
+    )
+    return X, (X["spend"] + (X["region"] == "west") + rng.logistic(size=n) > 0).to_numpy()
+
+
+def one_hot(X, **options):
+    return pd.get_dummies(X.assign(size=X["size"].cat.remove_unused_categories()), **options)
+
+
+@pytest.mark.parametrize("convert", LIBRARIES)
+@pytest.mark.parametrize("options", [{}, {"l1_ratio": 0.5, "standardize": True}, {"C": np.inf}])
+def test_levels_fit_as_one_hot_columns_do(table, convert, options):
+    X, y = table
+    expanded = one_hot(X, drop_first="C" in options).to_numpy(float)
+    expected = ml.LogisticRegression(**options).fit(expanded, y).predict_proba(expanded)
+    model = ml.LogisticRegression(**options).fit(convert(X), y)
+
+    assert_allclose(model.predict_proba(convert(X)), expected, atol=1e-8)
+
+
+def test_names_show_the_levels_kept(table):
+    levels = ["region[north]", "region[west]", "member"]
+    penalised, plain = (ml.LogisticRegression(C=C).fit(*table).coef_names_ for C in (1, np.inf))
+
+    assert penalised.tolist() == ["年龄", "region[east]", *levels, "size[S]", "size[L]", "spend"]
+    assert plain.tolist() == ["年龄", *levels, "size[L]", "spend"]
+
+
+@pytest.mark.parametrize("convert", LIBRARIES)
+def test_columns_are_matched_by_name(table, convert):
+    X, y = table
+    model = ml.LogisticRegression().fit(X, y)
+
+    assert_allclose(
+        model.predict_proba(convert(X.iloc[:, ::-1].assign(extra=1))), model.predict_proba(X)
+    )
+    with pytest.raises(ValueError, match=r"lacks columns.*'spend'"):
+        model.predict(convert(X.drop(columns="spend")))
+
+
+def test_an_unseen_level_contributes_zero_or_is_refused(table):
+    X, y = table
+    new = X[:2].assign(region=["east", "islands"])
+    with pytest.warns(ml.UnseenLevelWarning, match=r"'region'.*row 1: 'islands'"):
+        assert ml.LogisticRegression().fit(X, y).explain(new)["region"][1] == 0
+    with pytest.raises(ValueError, match=r"'region'.*'islands'"):
+        ml.LogisticRegression(C=np.inf).fit(X, y).predict(new)
+
+
+def test_a_level_of_zero_weight_is_absent(table):
+    X, y = table
+    model = ml.LogisticRegression().fit(X, y, X["region"] != "east")
+    assert "region[east]" not in model.coef_names_
+
+
+@pytest.mark.parametrize("convert", LIBRARIES)
+def test_missing_values_are_refused_or_imputed_and_flagged(table, convert):
+    X, y = table
+    X.loc[5:40, "spend"], X.loc[30:60, "region"] = np.nan, None
+    with pytest.raises(ValueError, match="'region', row 30"):
+        ml.LogisticRegression().fit(convert(X), y)
+    flags = {"a": X["spend"].isna(), "b": X["region"].isna()}
+    by_hand = one_hot(X.assign(spend=X["spend"].fillna(X["spend"].mean()), **flags))
+    model = ml.LogisticRegression(missing="indicator").fit(convert(X), y)
+
+    assert {"spend[missing]", "region[missing]"} < set(model.coef_names_)
+    assert_allclose(
+        model.predict_proba(convert(X)),
+        ml.LogisticRegression().fit(by_hand, y).predict_proba(by_hand),
+    )
+
+
+def test_a_stray_word_among_numbers_is_refused(table):
+    X, y = table
+    X["spend"] = X["spend"].astype(object).where(X.index != 4, "n/a")
+    with pytest.raises(ValueError, match=r"'spend' mixes.*'n/a'"):
+        ml.LogisticRegression().fit(X, y)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_contributions_sum_to_the_score(table, n_classes, rng):
+    X = table[0]
+    model = ml.LogisticRegression().fit(X, rng.integers(n_classes, size=len(X)))
+    parts = model.explain(X)
+    sums = parts.sum(axis=1) if n_classes == 2 else parts.T.groupby(level=0).sum().T
+
+    assert list(parts if n_classes == 2 else parts[0]) == [*X.columns, "intercept"]
+    assert_allclose(sums, model.decision_function(X))
+
+
+def test_many_levels_are_never_expanded(rng):
+    codes = rng.integers(200_000, size=300_000)
+    X, y = (
+        pd.DataFrame({"id": pd.Categorical(codes)}),
+        rng.random(len(codes)) < 0.3 + 0.4 * (codes % 2),
+    )
+    model = ml.LogisticRegression().fit(X, y)
+    pull = np.bincount(X["id"].cat.codes, y - model.predict_proba(X)[:, 1])
+
+    assert_allclose(model.coef_[0], pull, atol=5e-3)
+
+
+def test_a_tuned_threshold_is_the_best_on_its_data(table):
+    from sklearn.metrics import f1_score
+
+    X, y = table
+    model = ml.LogisticRegression().fit(X, y).tune_threshold(X, y, "f1")
+    prob = model.predict_proba(X)[:, 1]
+
+    assert f1_score(y, model.predict(X)) >= max(f1_score(y, prob > cut) for cut in prob[::5])
+
+
+@pytest.mark.parametrize("estimator", ["LogisticRegression", "LogisticRegressionCV"])
+def test_a_saved_model_comes_back_whole(table, estimator, tmp_path):
+    X, y = table
+    X.loc[:9, "spend"] = np.nan
+    options = {"missing": "indicator", "threshold": "f1", "bounds": {"spend": (0, None)}}
+    model = getattr(ml, estimator)(class_weight={True: 2}, **options).fit(X, y)
+    model.save(tmp_path / "model")
+    loaded = ml.load(tmp_path / "model")
+
+    assert (type(loaded), loaded.get_params()) == (type(model), model.get_params())
+    assert vars(loaded).keys() == vars(model).keys()
+    assert loaded.threshold_ == model.threshold_ != 0.5
+    assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
+    assert_array_equal(loaded.predict(X), model.predict(X))
