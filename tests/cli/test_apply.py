@@ -27,6 +27,19 @@ def test_every_row_keeps_its_place_and_says_why_it_has_no_prediction(cli, patien
     assert "3 of 5 row(s) have no prediction. The first is row 3" in output.err
 
 
+@pytest.mark.parametrize(
+    ("flags", "predicted"),
+    [("--formula y~log(dose)+C(age//100)", [0, 0, 0, 0, 1]), ("--target y", [1, 1, 1, 0, 1])],
+)
+def test_a_row_that_cannot_be_computed_does_not_stop_the_rest(cli, patients, flags, predicted):
+    patients.assign(dose=patients.dose / 100).to_csv("patients.csv", index=False)
+    cli(f"fit patients.csv -o m {flags}")
+    new = patients[:5].assign(dose=[0, -1, 1, 1e308, 1], age=[50, 50, 150, 1e308, 50])
+    new.to_csv("new.csv", index=False)
+    table = cli("predict m new.csv").table
+    assert table.prediction.notna().tolist() == table.note.isna().tolist() == predicted
+
+
 def test_a_new_level_adds_nothing_to_a_penalised_model(cli, patients):
     cli(f"{FIT} --C 1")
     patients[:3].assign(ward="south").to_csv("new.csv", index=False)
@@ -154,7 +167,16 @@ def test_libsvm_keeps_its_indices_however_large(cli, write):
     narrow = ml.LogisticRegression().fit([[1, 0, 2], [0, 1, 0], [2, 0, 0], [0, 3, 1]], [1, 0, 1, 0])
     assert record["coefficients"]["900000"] == pytest.approx(narrow.coef_[0, 2])
     assert cli("predict m b.svm").table.prediction.fillna(0).tolist() == [1, 0, -1]
-    assert cli("fit a.svm --json").json["cross_validated"]
+    assert cli("fit a.svm --json --report r.html").json["cross_validated"]
+
+
+def test_a_streamed_libsvm_file_gives_the_same_model(cli, rng):
+    dump_svmlight_file(rng.normal(size=(400, 5)), rng.choice([-1, 1], 400), "a.svm")
+    loaded, streamed = (
+        cli(f"fit a.svm --C 1 --event -1 --json {flags}").json for flags in ("", "--memory 20K")
+    )
+    assert "Streamed" in streamed["notes"][-1]
+    assert streamed["coefficients"] == pytest.approx(loaded["coefficients"], abs=1e-5)
 
 
 def test_text_is_classified_from_a_table_or_from_bare_lines(cli, write):

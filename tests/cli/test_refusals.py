@@ -95,6 +95,11 @@ def test_another_encoding_is_named_not_guessed(cli, examples):
     assert cli("fit gbk.csv --target 好瓜 --encoding gb18030 --json").json["n_rows"] == 17
 
 
+def test_too_many_classes_are_refused_with_the_limit(cli, write):
+    write("a.csv", "x,y\n" + "".join(f"{i % 7},c{i // 3}\n" for i in range(90_000)))
+    assert "limit is 20,000" in cli.refused("fit a.csv --target y")
+
+
 def test_missing_error_names_the_row_as_the_file_counts(cli, write):
     write("a.csv", "x,y\n1,0\n2.5,1\n,1\n3,0\n")
     assert "row 4: 'x' is missing" in cli.refused("fit a.csv --target y --missing error")

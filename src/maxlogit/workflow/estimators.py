@@ -21,6 +21,7 @@ _LINEAR_OPTIONS = (*SOLVER_OPTIONS, "C", "l1_ratio", "threshold", "standardize",
 _TEXT_OPTIONS = (*SOLVER_OPTIONS, "C", "l1_ratio", "threshold", "cv")
 _MAXENT_OPTIONS = (*SOLVER_OPTIONS, "C", "l1_ratio", "cutoff", "pairs")
 _FOLDS = 5
+_MOST_ON_A_PATH = 20_000  # weights; the fits of a search would make a file fifty times larger
 _MOST_SCORES_FOR_ALL_FOLDS = 200_000  # rows times classes but one
 _FEW_CS, _FEW_TEXT_CS = (0.001, 0.01, 0.1, 1.0, 10.0, 100.0), (3.0, 20.0, 100.0)
 # Hashed features have large indices. Past this many, columns that no row has stay out of the fit.
@@ -46,9 +47,12 @@ def fit_linear(sample: Sample, options: ModelOptions, reason: str, imputes: bool
     used = _used_columns(sample.features)
     narrow = sample if used is None else replace(sample, features=sample.features[:, used])
     fitted = _fit(model, narrow, options, reason)
+    model = fitted.bundle.model
+    if options.C is None and (used is not None or model.coef_.size > _MOST_ON_A_PATH):
+        model.coefs_paths_ = None
     if used is None:
         return fitted
-    _widen(fitted.bundle.model, used, sample.features.shape[1])
+    _widen(model, used, sample.features.shape[1])
     return replace(fitted, training=fitted.training | {"X": sample.features})
 
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 
+from maxlogit.files.libsvm import LibsvmSchema
 from maxlogit.files.output import check_not_input
 from maxlogit.store.atomic import check_writable
 from maxlogit.workflow.bundle import Fitted
@@ -27,6 +28,8 @@ def write_report(fitted: Fitted, file: DataFile, path: str, profile: bool) -> No
     """Write the page, with performance that is cross-validated on the training rows."""
     bundle, facts = fitted.bundle, fitted.bundle.facts
     notes = [f"Fitted on {os.path.basename(file.name)}.", f"Why this model: {facts['reason']}."]
+    if isinstance(bundle.schema, LibsvmSchema):
+        notes.append(f"The terms count from x0, which is index {bundle.schema.first_index}.")
     bundle.model.report(
         path,
         training=fitted.training,

@@ -18,7 +18,7 @@ from maxlogit.workflow.predictor import Predictor, predictor_of
 from maxlogit.workflow.reading import read_rows
 from maxlogit.workflow.rows import Rows
 
-_NOT_COMPUTED = "a term of the formula cannot be computed"
+_NOT_COMPUTED = "a value is too large, or a term of the formula is undefined or of a new level"
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
+import pyarrow as pa
 
 from maxlogit.arrays import Array
 from maxlogit.models import scoring
 from maxlogit.models.encoding import Column, Encoding
 from maxlogit.models.linear import LinearClassifier
+from maxlogit.models.matrices import LARGEST_VALUE
 
 
 class Response:
@@ -53,6 +55,36 @@ class Predictor:
 
     def predict(self, features: Any, offset: Array | None = None) -> tuple[Array, Array]:
         """Return each row's probabilities, NaN if it has none, and the number of its class."""
+        try:
+            return self._predict(features, offset)
+        except ValueError:
+            # The library refuses all rows for the sake of one, so look for those only now.
+            if not isinstance(features, pa.Table) or (sound := self._sound_rows(features)).all():
+                raise
+        probabilities = np.full((len(sound), len(self.classes)), np.nan)
+        decisions = np.full(len(sound), -1)
+        if sound.any():
+            offset = None if offset is None else offset[sound]
+            probabilities[sound], decisions[sound] = self._predict(features.filter(sound), offset)
+        return probabilities, decisions
+
+    def _sound_rows(self, frame: pa.Table) -> Array:
+        """Mark the rows with no huge value, and no term that is infinite or of a new level."""
+        from maxlogit.inference.source import Labels, Source
+
+        source = Source(frame)
+        numeric = [name for name in frame.column_names if not source.is_categorical(name)]
+        checks = [~(np.abs(source.number(name)) > LARGEST_VALUE) for name in numeric]
+        layout = getattr(self.model, "inputs", None)
+        for factor in getattr(layout, "factors", {}).values():
+            if isinstance(value := factor.read(source), Labels):
+                is_known = [level in factor.levels for level in value.levels]
+                checks.append(np.array([*is_known, False])[value.codes])
+            else:
+                checks.append((np.abs(value) <= LARGEST_VALUE).all(axis=1))
+        return np.all([np.ones(len(frame), bool), *checks], axis=0)
+
+    def _predict(self, features: Any, offset: Array | None) -> tuple[Array, Array]:
         given = {} if offset is None else {"offset": offset}
         if self.model.kind != "logit":
             scores = self.model.decision_function(features, **given)

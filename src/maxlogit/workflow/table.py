@@ -120,7 +120,7 @@ def roles_of(columns: ColumnOptions) -> Roles:
     roles = Roles(
         target=columns.target,
         drop=columns.drop,
-        keep=[*columns.keep, *extras],
+        keep=(*columns.keep, *extras),
         categorical=columns.categorical,
         exact_labels=columns.exact_labels,
     )

@@ -17,6 +17,7 @@ from maxlogit.files.tables.frame import Frame
 from maxlogit.files.tables.grid import Chunk, Grid, TableOptions, open_grid
 from maxlogit.files.tables.names import NameIndex, quoted
 from maxlogit.files.tables.schema import Column, Schema
+from maxlogit.models.targets import MOST_CLASSES
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -141,6 +142,8 @@ class _Builder:
 
         if column.kind == "category":
             runs = list(map(encoded, runs))
+            if is_target:
+                self._refuse_too_many_classes(name, runs)
             if not forced and (reason := screening.why_not_labels(name, runs)):
                 return self._leave_out(name, reason)
         values, problems = self._read(column, runs)
@@ -189,6 +192,14 @@ class _Builder:
             problems |= {start + index: why for index, why in unread.items()}
             start += len(run)
         return pa.chunked_array(pieces), problems
+
+    def _refuse_too_many_classes(self, name: str, runs: list[Cells]) -> None:
+        """Do so now, since matching the spellings of a million labels takes many seconds."""
+        if (count := max(len(pc.unique(run.indices)) for run in runs)) > MOST_CLASSES:
+            raise ValueError(
+                f"The target {quoted(name)} has {count:,} different values in {self.file}, and the "
+                f"limit is {MOST_CLASSES:,} classes. Check that it holds labels."
+            )
 
     def _leave_out(self, name: str, reason: str) -> None:
         self.schema.left_out[name] = reason
