@@ -9,11 +9,11 @@ PACKAGE = Path(maxlogit.__file__).parent
 # From the bottom up. Packages on one line may not import each other.
 LAYERS = [
     {"arrays", "errors"},
-    {"kernels", "store"},
+    {"kernels", "store", "information"},
     {"design"},
     {"objective"},
     {"solvers"},
-    {"models", "information"},
+    {"models"},
     {"inference"},
     {"files"},
     {"report", "export"},
@@ -35,7 +35,10 @@ def imported_parts(path):
             names = [f"{node.module}.{alias.name}" for alias in node.names]
         else:
             continue
-        yield from ([*name.split("."), ""][1] for name in names if name.split(".")[0] == "maxlogit")
+        for name in names:
+            package, part, *_ = [*name.split("."), ""]
+            if package == "maxlogit":
+                yield maxlogit._HOMES[part].split(".")[1] if part in maxlogit._HOMES else part
 
 
 @pytest.mark.parametrize("layer", sorted({p.stem for p in PACKAGE.glob("[!_]*")} - {"py"}))
@@ -46,7 +49,7 @@ def test_imports_point_down(layer):
         for name in [path.relative_to(PACKAGE).as_posix()]
         for part in imported_parts(path)
         if part not in (layer, "__version__")
-        and HEIGHT.get(part, HEIGHT["cli"] - 1) >= HEIGHT[layer]
+        and HEIGHT.get(part, HEIGHT["workflow"]) >= HEIGHT[layer]
         and not (part == "" and name in MAY_USE_THE_PUBLIC_NAMES)
     }
     assert not upward
