@@ -12,6 +12,7 @@ from pandas.testing import assert_frame_equal
 from scipy import optimize, special, stats
 
 import maxlogit as ml
+from maxlogit.inference import firth
 
 
 def awkward(seed, n_classes):
@@ -165,3 +166,11 @@ def test_robust_errors_of_firth_do_not_collapse_on_separated_rows(separated):
         ml.logit("y ~ x + rare", separated, firth=True, cov=cov) for cov in ("model", "HC0")
     )
     assert robust.se["rare"] > 0.8 * model.se["rare"]
+
+
+@pytest.mark.parametrize("few_products", [0, np.inf])
+def test_an_outlier_does_not_hold_firth_in_a_local_maximum(table, few_products, monkeypatch):
+    monkeypatch.setattr(firth, "_FEW_PRODUCTS", few_products)
+    wanted = ml.logit("y ~ x", table[1:], firth=True)
+    table.loc[0, ["x", "y"]] = [1e5, 1]
+    assert_allclose(ml.logit("y ~ x", table, firth=True).coef, wanted.coef, rtol=1e-6)

@@ -7,7 +7,7 @@ import numpy as np
 
 from maxlogit.arrays import Array
 from maxlogit.inference.estimates import Status, statuses
-from maxlogit.inference.firth import Jeffreys, minimise_penalised, with_jeffreys
+from maxlogit.inference.firth import Jeffreys, fit_firth, minimise_penalised
 from maxlogit.inference.information import Information, information
 from maxlogit.inference.limit import find_limit
 from maxlogit.objective.likelihood import Likelihood
@@ -72,8 +72,7 @@ def plain_outcome(objective: Objective, start: Array | None = None) -> Outcome:
 
 def firth_outcome(objective: Objective) -> Outcome:
     objective, dependent = without_dependent(objective)
-    penalised, start = with_jeffreys(objective)
-    solution = minimise_penalised(penalised, SETTINGS, penalised.evaluate(start))
+    penalised, solution = fit_firth(objective, SETTINGS)
     return Outcome(solution, penalised, dependent, None)
 
 
