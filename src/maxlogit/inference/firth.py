@@ -25,6 +25,7 @@ from maxlogit.solvers.registry import minimise
 from maxlogit.solvers.stopping import Accuracy
 
 _MOST_STEPS = 1000
+_MOST_RETRY_STEPS = 80
 # Up to this many rows times coefficients squared, an evaluation takes a few milliseconds.
 _FEW_PRODUCTS = 2e7
 # A pseudo-count that keeps a fit finite, yet is too small for an outlier to lever.
@@ -114,9 +115,11 @@ def fit_firth(objective: Objective, settings: Settings) -> tuple[Objective, Solu
 
     def solve_from(start: Array, best: Solution | None = None) -> Solution:
         point = penalised.evaluate(start)
-        if best is not None and not np.isfinite(point.value):
+        # So far out that the information has all but vanished, steps only crawl.
+        if best is not None and start.any() and not point.value < best.point.value + 2 * n_free:
             return best
-        new = minimise_penalised(penalised, settings, point)
+        limit = settings if best is None else replace(settings, max_iter=_MOST_RETRY_STEPS)
+        new = minimise_penalised(penalised, limit, point)
         if best is None or (new.converged and not best.converged):
             return new
         return new if new.converged and new.point.value < best.point.value - _DISTINCT else best
