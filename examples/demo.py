@@ -10,6 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import pandas as pd
 from sklearn.datasets import load_breast_cancer
 
 COMMANDS = [
@@ -17,12 +18,14 @@ COMMANDS = [
     "evaluate tumour.model test.csv",
     "predict tumour.model new.csv",
 ]
-MEASUREMENTS = ["mean radius", "mean texture", "mean smoothness", "mean concavity"]
+# An odds ratio is per unit, so the small measurements go in as hundredths.
+SCALES = {"radius": 1, "texture": 1, "smoothness": 100, "concavity": 100}
 
 
 def write_tables(folder: Path) -> None:
     data = load_breast_cancer(as_frame=True)
-    table = data.frame[MEASUREMENTS].assign(diagnosis=data.target_names[data.target])
+    table = pd.DataFrame({name: data.frame[f"mean {name}"] * by for name, by in SCALES.items()})
+    table["diagnosis"] = data.target_names[data.target]
     table = table.sample(frac=1, random_state=0).rename_axis("patient_id")
     table[:400].to_csv(folder / "train.csv")
     table[400:].to_csv(folder / "test.csv")

@@ -134,6 +134,18 @@ def test_a_formula_fit_from_python_predicts_and_is_scored(cli, patients, options
     assert "odds ratio" in cli("show m").out
 
 
+@pytest.mark.parametrize("flags", ["", "--C 1", "--memory 30K"])
+def test_dates_are_dates_in_files_frames_and_sql(cli, patients, flags):
+    patients["day"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(patients.id % 40, "D")
+    patients.to_csv("patients.csv", index=False)
+    cli(f"{FIT} {flags}")
+    written, model = cli("predict m patients.csv").table.probability_case, ml.load("m")
+    np.testing.assert_allclose(model.predict_proba(patients)[:, 1], written)
+    with duckdb.connect() as database:
+        result = database.register("data", patients).sql(ml.to_sql(model)).df()
+    np.testing.assert_allclose(result.probability_case, written)
+
+
 def test_an_offset_is_read_again_to_predict(cli, patients):
     cli(f"{FIT} --C 1 --offset dose")
     expected = ml.load("m").predict_proba(patients, offset=patients.dose)[:, 1]

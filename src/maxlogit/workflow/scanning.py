@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
@@ -13,9 +12,11 @@ from maxlogit.arrays import Array
 from maxlogit.files.scanning.scan import Scan
 from maxlogit.files.tables.schema import Schema
 from maxlogit.models.blocks.rows import Rows
+from maxlogit.models.encoding import Encoding
 from maxlogit.workflow.choice import Shape
 from maxlogit.workflow.labels import ClassIndex, factorised, find_classes
-from maxlogit.workflow.table import NUMBERED, complete_rows, has_numbered_levels, missing_counts
+from maxlogit.workflow.retyping import Retyping
+from maxlogit.workflow.table import complete_rows, missing_counts
 
 
 class PreparedScan(Scan):
@@ -42,25 +43,29 @@ class PreparedScan(Scan):
             raise ValueError(f"{subject} has no values.")
         columns = self.schema.columns if isinstance(self.schema, Schema) else []
         levels = [len(c.levels) or None for c in columns if c.name in names]
-        self._numbered = [c.name for c in columns if c.name in names and has_numbered_levels(c)]
+        self._retyping = Retyping(self.schema, names) if columns else None
         shape = Shape(n_rows, levels, n_incomplete, dict(missing))
         return find_classes(list(labels), subject, hint, n_rows)[0], shape
 
     def final_schema(self) -> Any:
-        schema = deepcopy(self.schema)
-        for column in getattr(schema, "columns", ()):
-            if column.name in self._numbered:
-                column.kind, column.levels = "number", []
-        return schema
+        return self.schema if self._retyping is None else self._retyping.schema()
+
+    def annotate(self, encoding: Encoding) -> Encoding:
+        """Record which columns are times, as a fit in memory does, for exports to read."""
+        encoding = super().annotate(encoding)
+        if self._retyping is None or encoding.columns is None:
+            return encoding
+        dates = self._retyping.dates
+        columns = [replace(c, holds="time") if c.name in dates else c for c in encoding.columns]
+        return replace(encoding, columns=columns)
 
     def blocks(self) -> Iterator[Rows]:
         index = None if self.two_classes is None else ClassIndex(self.two_classes)
         for rows in super().blocks():
             if index is not None:
                 rows = replace(rows, y=index.numbers(rows.y))
-            for name in self._numbered:
-                place = rows.X.column_names.index(name)
-                rows = replace(rows, X=rows.X.set_column(place, name, rows.X[name].cast(NUMBERED)))
+            if self._retyping is not None:
+                rows = replace(rows, X=self._retyping.frame(rows.X))
             if self.drops_incomplete:
                 complete = complete_rows(rows.X, rows.X.column_names)
                 rows = rows if complete.all() else rows.take(np.flatnonzero(complete))

@@ -11,14 +11,14 @@ from maxlogit.arrays import Array
 from maxlogit.errors import listing
 from maxlogit.files.tables.grid import open_grid
 from maxlogit.files.tables.names import NameIndex, quoted
-from maxlogit.files.tables.schema import Column, Schema
+from maxlogit.files.tables.schema import Schema
 from maxlogit.files.tables.screening import FREE_TEXT
 from maxlogit.files.tables.training import Roles, read_table
 from maxlogit.workflow.choice import Shape
 from maxlogit.workflow.inputs import DataFile
 from maxlogit.workflow.options import ColumnOptions, flag
+from maxlogit.workflow.retyping import Retyping
 
-NUMBERED = pa.dictionary(pa.int32(), pa.int64())
 _AMOUNTS = ("weights", "frequency", "offset")
 _EXTRAS = (*_AMOUNTS, "cluster", "group")
 
@@ -101,9 +101,10 @@ def resolve_columns(file: DataFile, columns: ColumnOptions) -> ColumnOptions:
     if columns.target is None and columns.formula is None:
         others = [name for name in names if name not in (*single.values(), *columns.drop)]
         if columns.text is None or len(others) != 1:
+            shown = listing(map(quoted, names), len(names), 25)
             raise ValueError(
-                f"Name the column to predict with --target, or give a --formula. The columns of "
-                f"{file.name} are {listing(map(quoted, names), len(names), 25)}."
+                "Name the column to predict with --target (-1 is the last), or give a --formula. "
+                f"The columns of {file.name} are {shown}."
             )
         columns = replace(columns, target=others[0])
     return columns
@@ -163,9 +164,8 @@ def read_training_table(file: DataFile, columns: ColumnOptions, refuse_gaps: boo
             f"{place(~complete_rows(read.frame, [name]))}: {quoted(name)} is missing. Fill it in, "
             "or give --missing drop or --missing indicator."
         )
-    for column in read.schema.columns:
-        if column.name in table.features and has_numbered_levels(column):
-            table = _with_numbered_levels(table, column)
+    retyping = Retyping(read.schema, table.features)
+    table = replace(table, frame=retyping.frame(read.frame), schema=retyping.schema())
     table = table.without_missing([*columns.given(_EXTRAS).values()])
     for name in columns.given(("weights", "frequency")).values():
         is_zero = np.asarray(table.amounts(name)) == 0
@@ -185,19 +185,3 @@ def _check_amounts(table: TrainingTable, place: Callable[[Array], str]) -> None:
                 f"{place(is_bad)}: {quoted(name)} is {values[is_bad.argmax()]:g}, but "
                 f"{flag(option)} needs {'whole ' * (option == 'frequency')}numbers, 0 or more."
             )
-
-
-def has_numbered_levels(column: Column) -> bool:
-    """Codes such as 007, whose zeros may matter, stay text."""
-    digits = [level.removeprefix("-") for level in column.levels]
-    return bool(digits) and all(
-        d.isascii() and d.isdecimal() and len(d) < 16 and d == str(int(d)) for d in digits
-    )
-
-
-def _with_numbered_levels(table: TrainingTable, column: Column) -> TrainingTable:
-    """Make such levels numbers, so that they sort as numbers and match a data frame's."""
-    column.kind, column.levels = "number", []
-    numbered = table.frame[column.name].cast(NUMBERED)
-    position = table.frame.column_names.index(column.name)
-    return replace(table, frame=table.frame.set_column(position, column.name, numbered))
