@@ -25,7 +25,7 @@ from maxlogit.models.targets import read_family
 from maxlogit.objective.likelihood import Likelihood
 from maxlogit.solvers.checked import Outcome
 from maxlogit.solvers.method import DEFAULT_TOL
-from maxlogit.solvers.registry import NotFiniteError
+from maxlogit.solvers.minimise import NotFiniteError
 
 _NOT_THE_FIT = (
     "The model is not the maximum-likelihood fit of these data. Pass the rows and offset "

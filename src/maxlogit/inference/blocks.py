@@ -27,7 +27,7 @@ from maxlogit.models.blocks.training import BlockTraining, reread_blocks
 from maxlogit.objective.likelihood import Likelihood
 from maxlogit.objective.penalised import Objective
 from maxlogit.solvers.method import DEFAULT_TOL
-from maxlogit.solvers.registry import minimise
+from maxlogit.solvers.minimise import minimise
 
 # The Hessian is taken again if Newton's step moves some score by more than this.
 _SETTLED_SCORE = 1e-6

@@ -20,8 +20,8 @@ from maxlogit.objective.penalised import Objective, Point
 from maxlogit.solvers.descent import Solution, descend
 from maxlogit.solvers.history import History
 from maxlogit.solvers.method import Proposal, Settings
+from maxlogit.solvers.minimise import minimise
 from maxlogit.solvers.quasi_newton import LBFGS
-from maxlogit.solvers.registry import minimise
 from maxlogit.solvers.stopping import Accuracy
 
 _MOST_STEPS = 1000

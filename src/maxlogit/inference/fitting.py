@@ -26,7 +26,7 @@ from maxlogit.models.diagnostics import warn_if_short
 from maxlogit.objective.choice import Choice
 from maxlogit.objective.likelihood import Likelihood
 from maxlogit.solvers.checked import Outcome
-from maxlogit.solvers.registry import minimise
+from maxlogit.solvers.minimise import minimise
 from maxlogit.solvers.starts import class_totals
 
 

@@ -15,8 +15,8 @@ from maxlogit.objective.penalised import Objective
 from maxlogit.solvers.checked import Outcome, solve
 from maxlogit.solvers.descent import Solution
 from maxlogit.solvers.method import Settings
+from maxlogit.solvers.minimise import minimise
 from maxlogit.solvers.rank import dependent_columns
-from maxlogit.solvers.registry import minimise
 
 # The Hessian is taken where the solver stops, so standard errors are as exact as its scores.
 SETTINGS = Settings(tol=1e-8)

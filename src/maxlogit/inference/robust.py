@@ -10,8 +10,9 @@ from maxlogit.inference.information import Information
 from maxlogit.inference.matched import Matched
 from maxlogit.inference.optimum import Optimum
 from maxlogit.inference.sample import Sample
+from maxlogit.objective.curvature import Curvature
 from maxlogit.objective.families import Binary
-from maxlogit.objective.likelihood import Curvature, Likelihood
+from maxlogit.objective.likelihood import Likelihood
 
 
 def robust_root(sample: Sample, optimum: Optimum) -> Array:

@@ -12,8 +12,11 @@ from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
 
+import numpy as np
 import scipy.linalg  # noqa: F401  Loads SciPy's BLAS, so that the controller sees it.
 from threadpoolctl import ThreadpoolController
+
+from maxlogit.arrays import Array
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -123,6 +126,18 @@ def map_items(function: Callable[[Item], Result], items: Sequence[Item]) -> list
     """Return `[function(item) for item in items]`, computed on the pool."""
     runs = fan_out(lambda run: [function(item) for item in run], items)
     return [result for run in runs for result in run]
+
+
+def sum_runs(
+    work: Callable[[Iterator[Item]], tuple[float, Array]], items: Sequence[Item]
+) -> tuple[float, Array]:
+    """Fan out work that returns a number and an array, and add up both in order."""
+    (number, array), *others = fan_out(work, items)
+    for more, other in others:
+        number += more
+        with np.errstate(invalid="ignore"):
+            array += other
+    return number, array
 
 
 def interruptibly(call: Callable[[], Result]) -> Result:

@@ -22,7 +22,7 @@ from maxlogit.objective.likelihood import Likelihood
 from maxlogit.objective.penalised import Objective, Penalty
 from maxlogit.solvers.cone import GAIN, Cone, UndecidedError
 from maxlogit.solvers.method import Settings
-from maxlogit.solvers.registry import minimise
+from maxlogit.solvers.minimise import minimise
 
 MOST_CELLS = 2**28
 """The most outcomes times features: 2 GB for one copy."""

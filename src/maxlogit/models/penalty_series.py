@@ -14,7 +14,7 @@ from maxlogit.models.targets import refuse_oversized
 from maxlogit.objective.penalised import Objective
 from maxlogit.solvers.descent import Solution
 from maxlogit.solvers.method import Settings
-from maxlogit.solvers.registry import minimise_path
+from maxlogit.solvers.minimise import minimise_path
 
 
 def read_Cs(Cs: Any, grid: Callable[[int], Array]) -> Array:

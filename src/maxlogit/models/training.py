@@ -22,7 +22,7 @@ from maxlogit.models.targets import (
     with_class_factors,
 )
 from maxlogit.objective.likelihood import Likelihood
-from maxlogit.solvers.registry import NotFiniteError
+from maxlogit.solvers.minimise import NotFiniteError
 from maxlogit.solvers.scaling import NegativeFeatureError
 
 

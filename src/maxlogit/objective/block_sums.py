@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from maxlogit.arrays import Array
-from maxlogit.objective.likelihood import Curvature, Likelihood
+from maxlogit.objective.curvature import Curvature
+from maxlogit.objective.likelihood import Likelihood
 from maxlogit.objective.sampling import draw_rows
 
 Result = TypeVar("Result")

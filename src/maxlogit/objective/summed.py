@@ -17,7 +17,8 @@ from numpy.typing import DTypeLike
 from maxlogit.arrays import Array
 from maxlogit.objective import block_sums
 from maxlogit.objective.block_sums import Result, Thinning, Visit
-from maxlogit.objective.likelihood import Curvature, Likelihood
+from maxlogit.objective.curvature import Curvature
+from maxlogit.objective.likelihood import Likelihood
 
 # Every block makes and hands back a Hessian of its own, so keep it to 32 MB.
 _MOST_BLOCK_MATRIX_ENTRIES = 2**22

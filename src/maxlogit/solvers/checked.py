@@ -9,8 +9,9 @@ from maxlogit.kernels import pool
 from maxlogit.objective.penalised import Objective, Point
 from maxlogit.solvers.descent import Solution
 from maxlogit.solvers.method import Settings
+from maxlogit.solvers.minimise import minimise
 from maxlogit.solvers.rank import MOST_FACTORISED_COLUMNS, dependent_columns
-from maxlogit.solvers.registry import choose, minimise
+from maxlogit.solvers.registry import choose
 from maxlogit.solvers.separation import Separation, can_separate, certifies_itself, find_separation
 
 

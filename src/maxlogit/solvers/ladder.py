@@ -1,8 +1,6 @@
 """Which metric to build, and when: a ladder from cheap to exact, climbed when cheap proves slow."""
 
 import math
-from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -10,13 +8,12 @@ from numpy.typing import DTypeLike
 from maxlogit.arrays import Array
 from maxlogit.design.dense import Dense
 from maxlogit.kernels import pool
-from maxlogit.objective.likelihood import Curvature
+from maxlogit.objective.curvature import Curvature
 from maxlogit.objective.penalised import Objective, Point
 from maxlogit.objective.sampling import draw_rows
 from maxlogit.objective.summed import SummedCurvature
 from maxlogit.solvers.method import DEFAULT_TOL, Step
 from maxlogit.solvers.metrics import (
-    FACTORS,
     Cholesky,
     ClassBlocks,
     Diagonal,
@@ -24,86 +21,19 @@ from maxlogit.solvers.metrics import (
     Metric,
     stiffen_common_shift,
 )
+from maxlogit.solvers.rungs import (
+    MOST_MATRIX_ENTRIES,
+    Rung,
+    factorising_cost,
+    list_rungs,
+    opening_rung,
+)
 from maxlogit.solvers.stopping import Accuracy
 
-MOST_MATRIX_ENTRIES = 64_000_000
-"""Half a gigabyte: a full Hessian for 8,000 coefficients."""
-
-# With 8 rows per coefficient, a sampled Hessian's eigenvalues are within a factor 2 of the truth.
-_ROWS_PER_COEFFICIENT = 8
-# Beyond that, rows are added while they cost less than this share of a pass.
-_SAMPLE_BUDGET = 0.5
-# A first metric may cost this many passes: more if the only cheaper one is the diagonal.
-_OPENING_BUDGET, _UPGRADE_BUDGET = 20, 4
 # Below this pivot, single precision's rounding would show in the step.
 _SINGLE_PRECISION_PIVOT = 1e-4
 # Once some score has moved this far, the curvature that a metric was built on is out of date.
 _STALE_SCORE_CHANGE = 0.3
-
-Kind = Literal["diagonal", "factors", "blocks", "full"]
-
-
-@dataclass(frozen=True)
-class Rung:
-    kind: Kind
-    n_rows: int
-    cost: float
-    """Rough nanoseconds to build."""
-
-
-def _factorising_cost(size: int) -> float:
-    return size**3 / 100 + 12 * size**2 + 1e5
-
-
-def _rungs(objective: Objective, most_entries: float) -> list[Rung]:
-    likelihood = objective.likelihood
-    family, design = likelihood.at_hand.family, likelihood.at_hand.design
-    n, (width, n_scores), pass_cost = likelihood.n_rows, objective.shape, likelihood.pass_cost
-
-    def rung(kind: Kind, growth: float) -> Rung:
-        if kind == "full":
-            size, copies = width * n_scores, 1
-            row_cost = family.hessian_cost(design)
-        else:
-            size, copies, row_cost = width, n_scores, design.gram_cost()
-        factorising = copies * _factorising_cost(size)
-        fetching = likelihood.hessian_overhead(copies * size**2)
-        exact = Rung(kind, n, copies * n * row_cost + factorising + fetching)
-        if not (likelihood.compiled and family.independent_rows):
-            return exact
-        affordable = _SAMPLE_BUDGET * min(n_scores, 2) * pass_cost / (row_cost * copies)
-        rows = int(growth * max(_ROWS_PER_COEFFICIENT * size, affordable, 1000))
-        cost = copies * (rows * row_cost + 3e5) + 5.0 * n * n_scores + factorising
-        # Sparse data has rare columns, which a sample serves badly.
-        worth = 2.5 if 2 * likelihood.n_stored > n * (width - 1) else 5.0
-        return exact if exact.cost < worth * cost + fetching else Rung(kind, rows, cost + fetching)
-
-    rungs = [Rung("diagonal", n, pass_cost)]
-    dense = isinstance(design, Dense) and likelihood.at_hand is likelihood
-    if dense and family.independent_rows and width > 4 * FACTORS and design.compiled:
-        rows = min(n, max(2000, min(8 * width, n // 8)))
-        rungs.append(Rung("factors", rows, 1.5 * pass_cost + rows * width * 5.0 + 1e6))
-    if n_scores > 1 and n_scores * width**2 <= 2 * most_entries:
-        rungs.append(rung("blocks", 1))
-    if (width * n_scores) ** 2 <= most_entries:
-        growth = 1
-        while rungs[-1].kind != "full" or rungs[-1].n_rows < n:
-            rungs.append(rung("full", growth))
-            growth *= 4
-    # Factors are no bargain beside a whole matrix that costs little more.
-    if len(rungs) > 2 and rungs[1].kind == "factors" and rungs[2].cost < 1.5 * rungs[1].cost:
-        del rungs[1]
-    return rungs
-
-
-def _opening(rungs: list[Rung], pass_cost: float) -> int:
-    opening = 0
-    for place, rung in enumerate(rungs[1:], 1):
-        budget = _UPGRADE_BUDGET if opening else _OPENING_BUDGET * (1 + (rung.kind == "factors"))
-        affordable = rung.cost <= max(budget * pass_cost, 1.5 * rungs[opening].cost)
-        if affordable and rung.kind != rungs[place - 1].kind:
-            opening = place
-    return opening
 
 
 class Ladder:
@@ -136,13 +66,13 @@ class Ladder:
         single = objective.likelihood.compiled and not exact
         self._dtype: DTypeLike = np.float32 if single else np.float64
         most = np.inf if exact or only_full else objective.likelihood.most_matrix_entries
-        rungs = _rungs(objective, min(most, MOST_MATRIX_ENTRIES))
+        rungs = list_rungs(objective, min(most, MOST_MATRIX_ENTRIES))
         # A caller that solves with the bare matrix spends about a factorisation on every step.
-        self._solving_cost = _factorising_cost(math.prod(objective.shape)) if only_full else 0.0
+        self._solving_cost = factorising_cost(math.prod(objective.shape)) if only_full else 0.0
         if exact or only_full:
             self._rungs = [rung for rung in rungs[-1 if exact else 0 :] if rung.kind == "full"]
         else:
-            self._rungs = rungs[_opening(rungs, objective.likelihood.pass_cost) :]
+            self._rungs = rungs[opening_rung(rungs, objective.likelihood.pass_cost) :]
 
     @property
     def rung(self) -> Rung:

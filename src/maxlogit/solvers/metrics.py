@@ -9,13 +9,14 @@ from typing import Protocol
 import numpy as np
 from scipy.linalg import lapack
 
-from maxlogit.arrays import Array
+from maxlogit.arrays import Array, column_sums
 from maxlogit.kernels import pool
-from maxlogit.objective.likelihood import Curvature, column_sums
+from maxlogit.objective.curvature import Curvature
 from maxlogit.objective.penalised import Objective, Point
 
 FACTORS = 48
 _TINY = 1e-290
+_SECOND_LONG_FACTORISATION = 2500
 _DAMPINGS = [10.0**power for power in range(-15, 4, 2)]
 # Where no ridge bounds the curvature from below, trust it down to this share of the diagonal.
 _LEAST_CURVATURE = 1e-6
@@ -254,7 +255,10 @@ def _factorise(matrix: Array) -> Array:
     for damping in _DAMPINGS:
         np.fill_diagonal(matrix, 1 + damping)
         try:
-            return np.linalg.cholesky(matrix).T  # NumPy's, because it releases the GIL.
+            # NumPy's, because it releases the GIL.
+            if len(matrix) > _SECOND_LONG_FACTORISATION:
+                return pool.interruptibly(lambda: np.linalg.cholesky(matrix).T)
+            return np.linalg.cholesky(matrix).T
         except np.linalg.LinAlgError:
             continue
     return np.eye(len(matrix))

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.linalg import lapack
 
 from maxlogit.arrays import Array
-from maxlogit.objective.likelihood import Curvature, Likelihood
+from maxlogit.objective.curvature import Curvature
+from maxlogit.objective.likelihood import Likelihood
 from maxlogit.objective.penalised import Objective
 from maxlogit.objective.sampling import draw_rows
 

@@ -11,7 +11,6 @@ from maxlogit.objective.families import Binary, Family
 from maxlogit.objective.penalised import Objective
 from maxlogit.objective.sampling import draw_rows
 from maxlogit.objective.summed import Summed
-from maxlogit.solvers.method import Settings
 
 _SAMPLE_SHARE = 1 / 12
 # Fewer rows per coefficient give a start no better than the base rates.
@@ -93,8 +92,8 @@ def sampled(objective: Objective, seed: int) -> Objective | None:
     return replace(objective, likelihood=likelihood.rows(rows, factor))
 
 
-def is_small_and_plain(objective: Objective, settings: Settings) -> bool:
-    """Whether `single_precision_fit` applies. A user who counts iterations gets only real ones."""
+def is_small_and_plain(objective: Objective) -> bool:
+    """Whether `single_precision_fit` applies."""
     likelihood = objective.likelihood
     return (
         not likelihood.compiled
@@ -103,8 +102,6 @@ def is_small_and_plain(objective: Objective, settings: Settings) -> bool:
         and objective.shape[0] < min(150, likelihood.n_rows)
         and objective.free is None
         and objective.penalty.smooth
-        and (settings.max_iter is None or settings.max_iter >= 50)
-        and settings.report is None
     )
 
 

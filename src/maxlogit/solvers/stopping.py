@@ -68,7 +68,8 @@ class Progress:
         slow = len(self.falls) > 5 and self.falls[-1] > 1e-4 * allowed
         if slow and 4 * _remainder(self.falls, contraction) > allowed:
             return False
-        wanted = self.accuracy.wanted_score
+        # A fit that needed several steps has uneven curvature, and its rate is less to be trusted.
+        wanted = self.accuracy.wanted_score / (3 if len(self.changes) > 3 else 1)
         return wanted == math.inf or _remainder(self.changes, math.sqrt(contraction)) <= wanted
 
     def stalled(self, value: float, proposal: Proposal) -> bool:
