@@ -78,15 +78,19 @@ def test_groups_are_held_out_together():
 
 
 @pytest.mark.filterwarnings("ignore:The least populated class")
-@pytest.mark.parametrize("scoring", ["neg_log_loss", "accuracy"])
+@pytest.mark.parametrize("scoring", ["neg_log_loss", "accuracy", "roc_auc_ovr", "neg_brier_score"])
 def test_a_class_missing_from_a_fold_is_left_out_of_its_score(scoring):
     X, y = make()
     y[0] = 2
     with pytest.warns(UserWarning, match=r"no training rows of class \[2\]"):
-        model = ml.LogisticRegressionCV(Cs=CS, scoring=scoring).fit(X, y)
+        model = ml.LogisticRegressionCV(Cs=CS, scoring=scoring, class_weight={2: 5}).fit(X, y)
 
     assert np.isfinite(model.scores_).all()
-    assert_allclose(model.coef_, ml.LogisticRegression(C=model.C_).fit(X, y).coef_, atol=1e-8)
+    assert_allclose(
+        model.coef_,
+        ml.LogisticRegression(C=model.C_, class_weight={2: 5}).fit(X, y).coef_,
+        atol=1e-8,
+    )
 
 
 def test_rows_of_zero_weight_do_not_change_the_folds():

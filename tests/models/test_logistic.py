@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -233,3 +234,23 @@ for l1_ratio in (0, 1):
 assert "numba" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        ["a", "b", np.nan] * 2,
+        np.ma.array([0, 1, 1] * 2, mask=[0, 0, 1] * 2),
+        pa.chunked_array([pa.array(["a", "b", None] * 2).dictionary_encode()]),
+        pd.Series(["a", "b", None] * 2, dtype="category"),
+    ],
+)
+def test_a_missing_label_is_refused_in_any_container(y):
+    with pytest.raises(ValueError, match=r"missing label.* row 2"):
+        ml.LogisticRegression().fit(np.arange(6.0)[:, None], y)
+
+
+def test_rows_predicted_to_the_last_digit_raise_no_alarm():
+    table = pd.read_csv(Path(__file__).parents[2] / "examples" / "watermelon_3.0.csv")
+    X, y = table.drop(columns=["编号", "好瓜"]), table["好瓜"]
+    assert ml.LogisticRegressionCV(l1_ratios=[1], cv=3).fit(X, y).n_iter_.max() < 300

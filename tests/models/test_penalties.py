@@ -111,3 +111,38 @@ def test_a_path_equals_single_fits(n, p, n_classes, l1_ratio, rng):
 def test_a_path_keeps_the_order_of_its_penalties_and_its_free_columns(data):
     path = ml.logistic_path(*data, Cs=[10, 1e-4, 0.1], penalty_factor={"x4": 0})
     assert np.count_nonzero(path.coefs, axis=(1, 2)).tolist()[:2] == [6, 1]
+
+
+def test_a_path_reports_separation_by_a_free_column(data):
+    X, y = data
+    X[:, 5] = y * (X[:, 0] > 1)
+    with pytest.warns(ml.SeparationWarning, match="'x5'"):
+        path = ml.logistic_path(X, y, Cs=4, penalty_factor={"x5": 0})
+    assert not path.converged.any()
+
+
+def test_factors_in_a_series_go_by_label(data):
+    X, y = pd.DataFrame(data[0]), data[1]
+    model = ml.LogisticRegression(penalty_factor=pd.Series({2: np.inf, 0: 1}), bounds=(0.5, None))
+
+    assert (model.fit(X, y).coef_[0] == 0).tolist() == [False, False, True, False, False, False]
+    with pytest.raises(ValueError, match="not columns of X"):
+        model.set_params(penalty_factor=pd.Series(1.0, index=list("abcdef"))).fit(X, y)
+
+
+@pytest.mark.parametrize("bounds", [((0, 0.1), (0.5, 1)), [[0, 0.1], [0.5, 1]]])
+def test_two_bounds_on_two_columns_are_not_guessed(data, bounds):
+    with pytest.raises(ValueError, match="unclear"):
+        ml.LogisticRegression(bounds=bounds).fit(data[0][:, :2], data[1])
+
+
+def test_standardize_sees_a_small_spread_in_a_sparse_column(data):
+    X, y = data[0][:, :1] * 60 + 1.7e9, data[1]
+    fits = [ml.LogisticRegression(standardize=True).fit(x, y) for x in (X, sparse.csr_array(X))]
+    assert_allclose(fits[1].coef_, fits[0].coef_, rtol=1e-4)
+
+
+def test_a_lasso_with_an_even_number_of_classes_settles(rng):
+    X, y = rng.normal(size=(200, 5)), rng.integers(4, size=200)
+    assert ml.logistic_path(X, y).converged.all()
+    assert ml.LogisticRegression(l1_ratio=1, C=1e4).fit(X, y).n_iter_[0] < 15

@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -6,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import maxlogit as ml
+from maxlogit.store.archive import write_archive
 
 LIBRARIES = [lambda frame: frame, pl.from_pandas, pa.Table.from_pandas]
 
@@ -146,3 +149,31 @@ def test_a_saved_model_comes_back_whole(table, estimator, tmp_path):
     assert loaded.threshold_ == model.threshold_ != 0.5
     assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
     assert_array_equal(loaded.predict(X), model.predict(X))
+
+
+def test_numbers_cannot_stand_in_for_dates(table):
+    dates = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=300)})
+    with pytest.raises(ValueError, match="'day' held dates"):
+        ml.LogisticRegression().fit(dates, table[1]).predict(pd.DataFrame({"day": [20200101]}))
+
+
+def test_a_missing_level_is_not_taken_for_the_base(table):
+    X, y = table
+    model = ml.LogisticRegression(C=np.inf, missing="indicator").fit(X, y)
+    with pytest.raises(ValueError, match="'region' has levels unseen"):
+        model.predict(X[:2].assign(region=[None, "east"]))
+
+
+def test_objects_that_are_all_numbers_are_a_number_column(table):
+    X = pd.DataFrame({"price": [0, *map(Decimal, table[0]["spend"][1:])]})
+    assert ml.LogisticRegression().fit(X, table[1]).coef_names_.tolist() == ["price"]
+
+
+@pytest.mark.parametrize(
+    "edit", [{"threshold": 30}, {"classes": [1, 1]}, {"intercept": [None]}, {"coef": [[1.0]]}]
+)
+def test_an_edited_model_is_refused(table, edit, tmp_path):
+    state = ml.LogisticRegression().fit(*table).to_state()
+    write_archive(tmp_path / "model", "logistic", state | edit)
+    with pytest.raises(ValueError, match="damaged or was edited"):
+        ml.load(tmp_path / "model")

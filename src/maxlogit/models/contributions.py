@@ -15,7 +15,9 @@ def contributions(model: Any, design: Design, offset: Array | None, index: Any) 
     """Implement `LinearClassifier.explain`."""
     encoding, values = model.encoding_, design.to_sparse()
     owners = np.repeat(np.arange(encoding.n_inputs), encoding.widths)
-    names = encoding.input_names() + ["intercept"] + ["offset"] * (offset is not None)
+    names = encoding.input_names()
+    for extra in ["intercept"] + ["offset"] * (offset is not None):
+        names.append(f"({extra})" if extra in names else extra)
 
     def of_class(k: int) -> Any:
         spread = (model.coef_[k], (np.arange(len(owners)), owners))

@@ -101,6 +101,7 @@ class LogisticRegressionCV(TableEstimator):
         with pool.threads(self.n_jobs):
             training = read_training(self, X, y, sample_weight, offset, penalised=True)
             check_threshold(self.threshold, len(training.classes))
+            training.class_weighted(self.class_weight)  # Checks it before the search, not after.
             folds = Folds(self, training, X, y, self.cv, groups)
             paths, scores, n_iter = self._search(folds, ratios, Cs)
             best = self._choose(scores, Cs)

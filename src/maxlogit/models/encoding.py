@@ -1,5 +1,6 @@
 """How a model's input columns become its coefficients: levels, missing values and names."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -16,6 +17,8 @@ from maxlogit.design.table import Codes, Table
 from maxlogit.errors import UnseenLevelWarning, listing, warn
 from maxlogit.models.frames import Frame, as_frame, recode
 from maxlogit.models.matrices import matrix_design, missing_value_error
+
+_MOST_DAYS = 3e6  # Past the year 9999.
 
 
 @dataclass(frozen=True)
@@ -88,6 +91,8 @@ class Encoding:
         """Encode new data as the training data was."""
         frame = as_frame(X)
         if frame is None and self.is_plain:
+            if getattr(getattr(X, "dtype", None), "kind", "") in ("m", "M"):
+                raise ValueError("X is an array of times. Pass them as columns of a data frame.")
             design = matrix_design(X)
             self._check_width(design.shape[1], owner)
             return design
@@ -104,6 +109,9 @@ class Encoding:
             self._check_width(len(names), owner)
         if self.columns is None:
             return Dense(frame.numbers(names))
+        for column, name in zip(self.columns, names, strict=True):
+            if column.holds == "time" and self.named:
+                _require_times(frame, name)
         return _assemble(
             list(zip(self.columns, names, strict=True)),
             frame,
@@ -133,6 +141,8 @@ class Encoding:
         known = np.array([column.level_codes.get(plain_level(level), unseen) for level in levels])
         if not self.allows_missing:
             _refuse_missing(column.name, codes < 0)
+        elif column.strict and not column.flagged and (codes < 0).any():
+            _report_unseen(column, [None], np.flatnonzero(codes < 0))
         if (known == unseen).any():
             rows = np.flatnonzero(np.append(known == unseen, False)[codes])
             if len(rows):
@@ -148,6 +158,13 @@ class Encoding:
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Encoding":
         columns = state["columns"] and [Column(**column) for column in state["columns"]]
+        if columns is not None:
+            sound = len({column.name for column in columns}) == len(columns) == state["n_inputs"]
+            for column in columns:
+                sound &= column.levels is None or len(set(column.levels)) == len(column.levels)
+                sound &= column.fill is None or math.isfinite(column.fill)
+            if not sound:
+                raise ValueError("its columns or levels are repeated, miscounted or not finite")
         return cls(**{**state, "columns": columns})
 
 
@@ -277,6 +294,15 @@ def _fields_of(record: Column | Encoding) -> dict[str, Any]:
 def plain_level(level: Any) -> Any:
     """Return a level as a value that a model file can hold."""
     return level if isinstance(level, str | int | float) else str(level)
+
+
+def _require_times(frame: Frame, name: str) -> None:
+    """Numbers count as days, so refuse those that are plainly seconds or digits of a date."""
+    if frame.holds(name) != "time" and (np.abs(frame.numbers([name])) > _MOST_DAYS).any():
+        raise ValueError(
+            f"Column {name!r} held dates or durations in training, but now holds numbers that are "
+            "not days. Convert it, as `pandas.to_datetime` does."
+        )
 
 
 def _refuse_missing(name: str, missing: Array) -> None:

@@ -1,7 +1,7 @@
 """Cross-validation folds. Held-out rows get zero weight, so X is never copied."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
@@ -14,6 +14,7 @@ from maxlogit.errors import UnseenLevelWarning, warn
 from maxlogit.kernels import pool
 from maxlogit.models.options import build_objective, read_settings
 from maxlogit.models.penalty_series import fit_path
+from maxlogit.models.targets import as_array
 from maxlogit.models.training import Training
 from maxlogit.objective.families import Family
 from maxlogit.objective.likelihood import Likelihood
@@ -31,11 +32,15 @@ class Fold:
 
     def fit(self, options: Any, Cs: Array, l1_ratio: float) -> tuple[Array, Array]:
         """Return coefficients and iterations at each C. An unseen class has intercept -inf."""
-        training = self.training
-        likelihood = training.class_weighted(options.class_weight)
+        training, class_weight = self.training, options.class_weight
+        if isinstance(class_weight, Mapping):  # It may name classes that this fold lacks.
+            class_weight = {
+                label: class_weight.get(label, 1.0) for label in training.classes.tolist()
+            }
+        likelihood = training.class_weighted(class_weight)
         unit = build_objective(options, likelihood, training.encoding, 1.0, l1_ratio)
         with training.naming_bad_values():
-            coefs, n_iter, _ = fit_path(unit, Cs, read_settings(options))
+            coefs, n_iter, _ = fit_path(unit, Cs, read_settings(options), None)
         if self.seen.all():
             return coefs, n_iter
         widened = np.zeros((*coefs.shape[:2], len(self.seen)))
@@ -70,6 +75,7 @@ class Folds:
 
     @cached_property
     def splits(self) -> list[tuple[Array, Array]]:
+        import pandas as pd
         from sklearn import model_selection
 
         family, kept = self.training.likelihood.family, self.training.kept_rows
@@ -93,11 +99,19 @@ class Folds:
         soft = family.target.dtype.kind == "f"
         labels = np.zeros(len(rows), int) if soft else family.target[rows]
         count, seed = 5 if self.cv is None else self.cv, read_settings(self.options).seed
+        if (most := np.bincount(labels).max()) < count:
+            raise ValueError(
+                f"{count} folds need a class with at least {count} rows, "
+                f"and the largest has {most}. Use a smaller cv, or set C and "
+                "the threshold yourself."
+            )
         groups = None
         if self.groups is None:
             splitter = model_selection.StratifiedKFold(count, shuffle=True, random_state=seed)
         else:
-            groups = np.asarray(self.groups)
+            groups, _ = pd.factorize(as_array(self.groups).ravel())
+            if (groups < 0).any():
+                raise ValueError(f"groups is missing in row {groups.argmin()}. Fill it in.")
             if groups.shape != (np.shape(self.y)[0],):
                 raise ValueError(f"groups has shape {groups.shape}, but needs one value per row.")
             groups = groups[rows if kept is None else kept[rows]]

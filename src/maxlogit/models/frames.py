@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Sequence
+from numbers import Number
 from typing import Any, Protocol
 
 import narwhals.stable.v2 as nw
@@ -12,7 +13,7 @@ from maxlogit.arrays import Array
 from maxlogit.models.matrices import as_floats
 
 _NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
-_TIME_KINDS = {"date", "datetime", "datetime64"}
+_TIME_KINDS = {"date", "datetime", "datetime64", "timedelta"}
 
 
 class Frame(Protocol):
@@ -42,6 +43,8 @@ def as_frame(data: Any) -> Frame | None:
         data = data.compute()
     if "pandas" in sys.modules and isinstance(data, sys.modules["pandas"].DataFrame):
         return _Pandas(data)
+    if "pyarrow" in sys.modules and isinstance(data, sys.modules["pyarrow"].RecordBatch):
+        data = sys.modules["pyarrow"].table(data)
     frame = nw.from_native(data, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         frame = frame.collect()
@@ -98,7 +101,11 @@ class _Pandas:
         return self._frame.iloc[:, self._places[name]]
 
     def _content(self, name: str) -> str:
-        return sys.modules["pandas"].api.types.infer_dtype(self._column(name))
+        column = self._column(name)
+        content = sys.modules["pandas"].api.types.infer_dtype(column)
+        if content.startswith("mixed") and all(isinstance(v, Number) for v in column.dropna()):
+            return "floating"  # Such as decimals from a database, with a 0 filled in.
+        return content
 
     def is_categorical(self, name: str) -> bool:
         if self._dtypes[self._places[name]].kind not in "OUS":
@@ -126,8 +133,10 @@ class _Pandas:
 
     def _converted(self, name: str) -> Array:
         pandas, column = sys.modules["pandas"], self._column(name)
-        if column.dtype.kind == "m":
-            return _days(column.to_numpy())
+        if column.dtype.kind == "m" or (
+            column.dtype.kind == "O" and self._content(name) == "timedelta"
+        ):
+            return _days(pandas.to_timedelta(column).to_numpy())
         if column.dtype.kind == "M" or (
             column.dtype.kind == "O" and self._content(name) in _TIME_KINDS
         ):

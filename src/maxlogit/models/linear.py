@@ -15,7 +15,7 @@ from maxlogit.models.base import Model, require_fitted
 from maxlogit.models.blocks import as_source, predicting
 from maxlogit.models.encoding import Encoding
 from maxlogit.models.matrices import refuse_non_finite
-from maxlogit.models.targets import read_offset, read_shares, read_weights
+from maxlogit.models.targets import as_array, read_offset, read_shares, read_weights
 from maxlogit.models.threshold import best_threshold, check_threshold
 
 _FEW_VALUES = 20_000
@@ -75,7 +75,7 @@ class LinearClassifier(Model):
             return predicting.mean_score(source, self.score)
         predicted, y, sample_weight = map(to_host, (self.predict(X, offset), y, sample_weight))
         if not getattr(self, "soft_labels", False):
-            return float(accuracy_score(y, predicted, sample_weight=sample_weight))
+            return float(accuracy_score(as_array(y), predicted, sample_weight=sample_weight))
         classes, shares = read_shares(y)
         agreement = shares[np.arange(len(shares)), np.searchsorted(classes, predicted)]
         return float(np.average(agreement, weights=sample_weight))
@@ -86,10 +86,16 @@ class LinearClassifier(Model):
         """Set `threshold_` to the best "f1", "balanced_accuracy" or "accuracy" on held-out data."""
         scores = self.decision_function(X, offset)
         check_threshold(metric, len(self.classes_))
-        labels, weight = np.asarray(y), read_weights(sample_weight, len(scores))
-        if labels.shape != scores.shape or not np.isin(labels, self.classes_).all():
+        if not isinstance(metric, str):
+            raise ValueError(
+                f"metric is {metric!r}. Name a metric, or fit with threshold={metric}."
+            )
+        labels, weight = as_array(y), read_weights(sample_weight, len(scores))
+        soft = getattr(self, "soft_labels", False)
+        if len(labels) != len(scores) or not (soft or np.isin(labels, self.classes_).all()):
             raise ValueError(f"y needs one of {self.classes_.tolist()} for each row of X.")
-        self.threshold_ = best_threshold(scores, labels == self.classes_[-1], weight, metric)
+        event = read_shares(y)[1][:, 1] if soft else labels.ravel() == self.classes_[-1]
+        self.threshold_ = best_threshold(scores, event, weight, metric)
         return self
 
     def explain(self, X: Any, offset: Any = None) -> Any:
@@ -166,4 +172,9 @@ class LinearClassifier(Model):
         width = encoding.n_inputs if encoding.columns is None else encoding.widths.sum()
         if model.coef_.shape != (n_scores, width) or model.intercept_.shape != (n_scores,):
             raise ValueError("its weights do not match its columns and classes")
+        if not np.isfinite(model.coef_.sum() + model.intercept_.sum()):
+            raise ValueError("its weights are not finite")
+        if len(set(model.classes_.tolist())) < len(model.classes_):
+            raise ValueError("its classes are repeated")
+        check_threshold(model.threshold_, len(model.classes_))
         return model

@@ -3,12 +3,14 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from maxlogit.arrays import Array
+from maxlogit.design.dense import Dense
 from maxlogit.models.diagnostics import progress_printer
 from maxlogit.models.encoding import Encoding
 from maxlogit.objective.likelihood import Likelihood
@@ -63,13 +65,15 @@ def _seed(random_state: Any) -> int:
 
 def _per_coefficient(name: str, value: Any, encoding: Encoding, default: float) -> Array:
     """Spread one number, one per input column or a dict by column name over the coefficients."""
-    if hasattr(value, "to_dict") and set(value.index) <= set(encoding.input_names()):
+    names = encoding.input_names() if hasattr(value, "items") else []
+    # A pandas series goes by its labels, unless they only count its places.
+    if hasattr(value, "to_dict") and list(value.index) != list(range(encoding.n_inputs)):
         value = value.to_dict()
     if isinstance(value, Mapping):
-        names = encoding.input_names()
-        if strays := sorted(map(str, set(value) - set(names))):
+        by_name = {str(key): item for key, item in value.items()}
+        if strays := sorted(set(by_name) - set(names)):
             raise ValueError(f"{name} names {strays}, which are not columns of X.")
-        value = [value.get(column) for column in names]
+        value = [by_name.get(column) for column in names]
     if not isinstance(value, np.ndarray) or value.dtype == object:
         value = np.array(value, object)
         value = np.where(np.equal(value, np.array(None)), default, value)
@@ -91,20 +95,31 @@ def penalty_factors(value: Any, encoding: Encoding) -> Array | float:
     return factors
 
 
+def _gives_sides(bounds: Any, n_inputs: int) -> bool:
+    """Tell (lower, upper) from two columns' pairs; with two of each, only their types can."""
+    if n_inputs != 2 or any(np.ndim(part) == 0 for part in bounds):
+        return True
+    pairs = all(isinstance(part, tuple) for part in bounds)
+    if pairs == isinstance(bounds, tuple):
+        raise ValueError
+    return not pairs
+
+
 def _read_bounds(bounds: Any, encoding: Encoding) -> tuple[Array, Array]:
     """Take a tuple (lower, upper), a list of such pairs by column, or a dict of them by name."""
     sides: Any
     try:
         if isinstance(bounds, Mapping):
             sides = [{name: pair[side] for name, pair in bounds.items()} for side in (0, 1)]
-        elif isinstance(bounds, tuple) and len(bounds) == 2:
+        elif len(bounds) == 2 and _gives_sides(bounds, encoding.n_inputs):
             sides = bounds
         else:
             sides = [[low for low, _ in bounds], [high for _, high in bounds]]
     except (TypeError, ValueError, IndexError):
         raise ValueError(
-            f"bounds is {bounds!r}. Give a tuple (lower, upper), a list with such a pair for each "
-            "column, or a dict of pairs by column name. None leaves a side open."
+            f"bounds is {bounds!r}, which is unclear. Give a tuple (lower, upper) of numbers or "
+            "arrays, a list with such a tuple for each column, or a dict of them by column name. "
+            "None leaves a side open."
         ) from None
     lower = np.append(_per_coefficient("bounds", sides[0], encoding, -np.inf), -np.inf)
     upper = np.append(_per_coefficient("bounds", sides[1], encoding, np.inf), np.inf)
@@ -135,6 +150,7 @@ def build_objective(
         penalty = Penalty(penalty.ridge * spread**2, lasso)
     if options.bounds is not None:
         lower, upper = _read_bounds(options.bounds, encoding)
+        lower[held], upper[held] = -np.inf, np.inf
         if np.isfinite(lower).any() or np.isfinite(upper).any():
             penalty = replace(penalty, lower=lower, upper=upper)
     objective = Objective(likelihood, penalty)
@@ -146,6 +162,14 @@ def _standard_deviations(likelihood: Likelihood) -> Array:
     probe = likelihood.unlabelled()
     with np.errstate(all="ignore"):  # The solver reports values that are not finite.
         total, mean, squares = probe.curvature(probe.zero_scores()).moments()
-    variance = squares[:, 0] / total
-    noise = (1e-30 if probe.at_hand.design.origin(0).any() else 1e-13) * mean[:, 0] ** 2
-    return np.sqrt(np.where(variance > noise, variance, 1.0))
+    variance, mean = squares[:, 0] / total, mean[:, 0]
+    # Sparse columns are summed about zero, which loses a spread that is tiny beside the mean.
+    doubtful = np.flatnonzero(variance < 1e-8 * mean**2)
+    if len(doubtful) and not probe.at_hand.design.origin(0)[doubtful].all():
+        probe = probe.mapped(partial(_densely, doubtful))
+        variance[doubtful] = probe.curvature(probe.zero_scores()).moments()[2][:, 0] / total
+    return np.sqrt(np.where(variance > 1e-30 * mean**2, variance, 1.0))
+
+
+def _densely(columns: Array, rows: Likelihood) -> Likelihood:
+    return Likelihood(Dense(rows.design.columns(columns).to_dense()), rows.family)

@@ -9,10 +9,8 @@ from maxlogit.arrays import Array
 from maxlogit.kernels import pool
 from maxlogit.models.fitting import LinearFit
 from maxlogit.models.options import build_objective, check_number, read_settings
-from maxlogit.models.penalty_series import fit_path, read_Cs
+from maxlogit.models.penalty_series import fit_path, fit_unpenalised, read_Cs
 from maxlogit.models.training import Training, read_training
-from maxlogit.solvers.checked import solve
-from maxlogit.solvers.method import Settings
 
 # glmnet's choices: how far the grid runs, and the lasso share that stands in for a pure ridge's.
 _TALL_SPAN, _WIDE_SPAN, _LEAST_L1_RATIO = 1e4, 1e2, 1e-3
@@ -58,7 +56,9 @@ def logistic_path(
         with training.naming_bad_values():
             grid = read_Cs(Cs, lambda count: _grid(model, training, l1_ratio, count))
             unit = build_objective(model, likelihood, training.encoding, 1.0, l1_ratio)
-            coefs, _, converged = fit_path(unit, grid, settings)
+            coefs, _, converged = fit_path(
+                unit, grid, settings, training.encoding.coefficient_names
+            )
     names = np.array(training.encoding.coefficient_names(), object)
     slopes = coefs[:, :-1].transpose(0, 2, 1)
     return Path(grid, slopes, coefs[:, -1], converged, training.classes, names, l1_ratio)
@@ -70,7 +70,7 @@ def _grid(options: Any, training: Training, l1_ratio: float, count: int) -> Arra
     if lasso.penalty.lasso is None:
         raise ValueError("Every penalty_factor is 0, so C has no effect. Use LogisticRegression.")
     penalised = ~lasso.penalty.unpenalised
-    null = solve(lasso.holding(penalised[:, None]), Settings(tol=1e-10)).solution.coef
+    null = fit_unpenalised(lasso).solution.coef
     bounds_only = replace(lasso.penalty, lasso=None)
     pull = np.abs(bounds_only.steepest(null, lasso.evaluate(null).gradient))
     strongest = (pull[penalised] / lasso.penalty.lasso[penalised]).max()

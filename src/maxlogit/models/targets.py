@@ -15,10 +15,25 @@ MOST_CELLS = 2**30
 """The most coefficients, and the most rows times classes: 8 GB for one copy of either."""
 
 
+def as_array(values: Any) -> Array:
+    """Like `np.asarray`, which would hide missing values in these three kinds of input."""
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        return np.where(np.ma.getmaskarray(values), np.nan, np.asarray(values, object))
+    if isinstance(nulls := getattr(values, "null_count", 0), int) and nulls:  # An Arrow array.
+        return np.array(
+            [np.nan if value is None else value for value in values.to_pylist()], object
+        )
+    array = np.asarray(values)
+    if array.dtype.kind == "U" and isinstance(values, list | tuple):
+        objects = np.array(values, object)
+        return array if set(map(type, objects.flat)) <= {str, np.str_} else objects
+    return array
+
+
 def read_weights(values: Any, n_rows: int, name: str = "sample_weight") -> Array | None:
     if values is None:
         return None
-    weight = np.asarray(values, np.float64)
+    weight = as_array(values).astype(np.float64, copy=False)
     weight = np.full(n_rows, weight) if weight.ndim == 0 else np.ascontiguousarray(weight)
     if weight.shape != (n_rows,):
         raise ValueError(
@@ -38,7 +53,7 @@ def read_weights(values: Any, n_rows: int, name: str = "sample_weight") -> Array
 def read_offset(values: Any, n_rows: int, n_scores: int) -> Array | None:
     if values is None:
         return None
-    offset = np.asarray(values, np.float64)
+    offset = as_array(values).astype(np.float64, copy=False)
     if n_scores == 1 and offset.ndim < 2:
         offset = np.full((n_rows, 1), offset) if offset.ndim == 0 else offset[:, None]
     if offset.shape != (n_rows, n_scores):
@@ -76,7 +91,9 @@ def factorise_labels(y: Any) -> tuple[Array, Array]:
     if getattr(getattr(y, "dtype", None), "kind", "") == "O" and hasattr(y, "factorize"):
         codes, values = y.factorize()  # pandas' text and categories, without a copy as objects.
         return _sort_classes(np.asarray(values), codes)
-    labels = np.asarray(y)
+    labels = as_array(y)
+    if labels.dtype.kind == "S":
+        labels = np.char.decode(labels)
     if labels.ndim == 2 and labels.shape[1] == 1:
         from sklearn.exceptions import DataConversionWarning
 
@@ -119,8 +136,8 @@ def _sort_classes(values: Array, codes: Array) -> tuple[Array, Array]:
         values = np.array(items)
         if values.dtype.kind not in "biuf" or values.ndim != 1:
             raise ValueError(
-                f"Unknown label type: y mixes {listing(map(repr, items), len(items), 5)}. "
-                "Make the labels all numbers or all text."
+                f"Unknown label type: y holds {listing(map(repr, items), len(items), 5)}. "
+                "Make the labels all numbers or all text, as `y.astype(str)` does."
             )
         _check_whole(values[codes])
     order = np.argsort(values)
@@ -158,7 +175,8 @@ def read_shares(y: Any) -> tuple[Array, Array]:
             f"y is {np.asarray(y)[valid.argmin()]} in row {valid.argmin()}. "
             "Soft labels lie between 0 and 1, and sum to 1 over the classes."
         )
-    classes = np.array(list(getattr(y, "columns", range(shares.shape[1]))))
+    names = getattr(y, "column_names", None) or getattr(y, "columns", range(shares.shape[1]))
+    classes = np.array(list(names))
     order = np.argsort(classes)
     return classes[order], np.ascontiguousarray(shares[:, order] / shares.sum(1, keepdims=True))
 

@@ -35,7 +35,8 @@ def best_threshold(scores: Array, event: Array, weight: Array | None, metric: st
     weight = np.ones(len(scores)) if weight is None else weight
     order = np.flatnonzero(weight)
     order = order[np.argsort(-scores[order])]
-    scores, share = scores[order], event[order].astype(np.float64)
+    # A threshold is a probability, which cannot tell log-odds apart beyond this.
+    scores, share = np.minimum(scores[order], 30.0), event[order].astype(np.float64)
     hits = np.append(0.0, np.cumsum(weight[order] * share))
     alarms = np.append(0.0, np.cumsum(weight[order] * (1 - share)))
     if not (hits[-1] and alarms[-1]):

@@ -83,7 +83,7 @@ def read_training(
 
     def unpenalised(inputs: Encoding) -> Array:
         factors = np.broadcast_to(penalty_factors(options.penalty_factor, inputs), inputs.n_inputs)
-        return (factors == 0) | (not penalised)
+        return (factors == 0) | (np.isfinite(factors) & (not penalised))
 
     encoding, design = learn_encoding(
         X, weight_of, unpenalised, options.fit_intercept, options.missing == "indicator"

@@ -128,7 +128,9 @@ def _shifted(coef: Array, step: Array, lasso: Array, ridge: Array) -> tuple[Arra
     balanced = new.mean(axis=1, keepdims=True) + lasso * np.arange(-count, count + 1, 2) / (
         count * ridge
     )
-    shift = np.median(np.hstack([new, np.where(np.isnan(balanced), 0.0, balanced)]), axis=1)[
+    # With no ridge an even count leaves a choice. Take the nearest end, which is a zero more.
+    least = np.take_along_axis(new, np.abs(new).argmin(axis=1, keepdims=True), axis=1)
+    shift = np.median(np.hstack([new, np.where(np.isnan(balanced), least, balanced)]), axis=1)[
         :, None
     ]
     return np.where(new == shift, -coef, step - shift), shift

@@ -12,6 +12,8 @@ WIDE_COEFFICIENTS = 2000
 _ROUNDING_DECREMENT = 1e-26
 # Below this share, a decrement that has stopped shrinking is noise.
 _NOISY_DECREMENT = 1e-11
+# Below this share, a fall cannot show in double precision.
+_INVISIBLE = 1e-16
 
 
 def is_wide(objective: Objective) -> bool:
@@ -74,6 +76,8 @@ class Progress:
 
     def stalled(self, value: float, proposal: Proposal) -> bool:
         """Whether rounding has ended all progress."""
+        if len(self.decrements) >= 10 and max(self.decrements[-10:]) < _INVISIBLE * value:
+            return True
         patience = max(5, len(self.decrements) // 5)
         if len(self.decrements) <= patience or proposal.decrement > _NOISY_DECREMENT * value:
             return False
@@ -84,7 +88,11 @@ class Progress:
         change = min(self.changes[-3:], default=0.0)
         if self.decrements:
             change *= min(1.0, 3 * math.sqrt(abs(proposal.decrement) / self.decrements[-1]))
-        steady = change <= self.accuracy.promised_score / 3
+        # Rows predicted to the last digit can drift on without the objective knowing.
+        steady = (
+            change <= self.accuracy.promised_score / 3
+            or abs(proposal.decrement) < _INVISIBLE * value
+        )
         return steady and abs(proposal.decrement) <= 0.01 * self.accuracy.gap * value
 
     def drifting(self, first_value: float) -> bool:
