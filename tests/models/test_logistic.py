@@ -254,3 +254,10 @@ def test_rows_predicted_to_the_last_digit_raise_no_alarm():
     table = pd.read_csv(Path(__file__).parents[2] / "examples" / "watermelon_3.0.csv")
     X, y = table.drop(columns=["编号", "好瓜"]), table["好瓜"]
     assert ml.LogisticRegressionCV(l1_ratios=[1], cv=3).fit(X, y).n_iter_.max() < 300
+
+
+def test_an_offset_frame_is_matched_to_the_classes_by_name(rng):
+    X, y = make(n_classes=3)
+    offset = pd.DataFrame(rng.normal(size=(len(y), 3)))
+    fits = [ml.LogisticRegression().fit(X, y, offset=o) for o in (offset, offset[[2, 0, 1]])]
+    assert_allclose(fits[0].coef_, fits[1].coef_)

@@ -45,7 +45,12 @@ class Column:
 
     def coefficient_names(self) -> list[str]:
         names = [self.name] if self.levels is None else [f"{self.name}[{v}]" for v in self.levels]
-        return [*names, f"{self.name}[missing]"] if self.flagged else names
+        flag = f"{self.name}[missing]"
+        return (
+            [*names, f"{self.name}[(missing)]" if flag in names else flag]
+            if self.flagged
+            else names
+        )
 
     @cached_property
     def level_codes(self) -> dict[Any, int]:

@@ -77,6 +77,8 @@ class LinearClassifier(Model):
         if not getattr(self, "soft_labels", False):
             return float(accuracy_score(as_array(y), predicted, sample_weight=sample_weight))
         classes, shares = read_shares(y)
+        if not hasattr(y, "columns"):
+            classes = self.classes_
         agreement = shares[np.arange(len(shares)), np.searchsorted(classes, predicted)]
         return float(np.average(agreement, weights=sample_weight))
 
@@ -108,7 +110,7 @@ class LinearClassifier(Model):
 
         self.decision_function(X, offset)
         design = self.encoding_.transform(X, type(self).__name__)
-        offset = read_offset(offset, design.shape[0], len(self.coef_))
+        offset = read_offset(offset, design.shape[0], len(self.coef_), self.classes_)
         return contributions(self, design, offset, getattr(X, "index", None))
 
     def _map_scores(self, X: Any, offset: Any, finish: Callable[[Array], Array]) -> Array:
@@ -132,7 +134,7 @@ class LinearClassifier(Model):
         ):
             return finish(X @ coef.T + self.intercept_)
         design = encoding.transform(X, type(self).__name__)
-        offset = read_offset(to_host(offset), design.shape[0], len(coef))
+        offset = read_offset(to_host(offset), design.shape[0], len(coef), self.classes_)
         n_jobs = getattr(self, "n_jobs", None)
         result = scoring.map_scores(design, coef.T, self.intercept_, offset, finish, n_jobs)
         if result is None:

@@ -30,6 +30,12 @@ def as_array(values: Any) -> Array:
     return array
 
 
+def _column_names(table: Any) -> list[Any] | None:
+    if not hasattr(table, "columns"):
+        return None
+    return list(getattr(table, "column_names", table.columns))
+
+
 def read_weights(values: Any, n_rows: int, name: str = "sample_weight") -> Array | None:
     if values is None:
         return None
@@ -50,10 +56,17 @@ def read_weights(values: Any, n_rows: int, name: str = "sample_weight") -> Array
     return weight
 
 
-def read_offset(values: Any, n_rows: int, n_scores: int) -> Array | None:
+def read_offset(
+    values: Any, n_rows: int, n_scores: int, classes: Array | None = None
+) -> Array | None:
+    """A frame whose columns are named after the `classes` is matched by name."""
     if values is None:
         return None
     offset = as_array(values).astype(np.float64, copy=False)
+    if classes is not None and (names := _column_names(values)) is not None:
+        given, wanted_names = list(map(str, names)), list(map(str, classes))
+        if sorted(given) == sorted(wanted_names):
+            offset = offset[:, [given.index(name) for name in wanted_names]]
     if n_scores == 1 and offset.ndim < 2:
         offset = np.full((n_rows, 1), offset) if offset.ndim == 0 else offset[:, None]
     if offset.shape != (n_rows, n_scores):
@@ -175,8 +188,7 @@ def read_shares(y: Any) -> tuple[Array, Array]:
             f"y is {np.asarray(y)[valid.argmin()]} in row {valid.argmin()}. "
             "Soft labels lie between 0 and 1, and sum to 1 over the classes."
         )
-    names = getattr(y, "column_names", None) or getattr(y, "columns", range(shares.shape[1]))
-    classes = np.array(list(names))
+    classes = np.array(_column_names(y) or range(shares.shape[1]))
     order = np.argsort(classes)
     return classes[order], np.ascontiguousarray(shares[:, order] / shares.sum(1, keepdims=True))
 

@@ -98,7 +98,7 @@ class Curvature:
         size = self.likelihood.shape[0] * (1 if one_block else family.n_scores)
         row_cost = design.gram_cost() if one_block else family.hessian_cost(design)
         # Enough rows to outweigh adding up the matrices, few enough to stay in cache.
-        most_rows = max(256, int(max(6 * size**2, 1e6 if one_block else 1e5) / row_cost))
+        most_rows = max(256, int(min(max(6 * size**2, 1e6 if one_block else 1e5), 1e8) / row_cost))
 
         def term(part: slice) -> Array:
             index, factor = (part, None) if sample is None else (sample[0][part], sample[1][part])

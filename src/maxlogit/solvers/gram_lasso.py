@@ -19,10 +19,12 @@ class GramLasso:
         self._centre = np.zeros(0)
         self._travelled = np.zeros(objective.shape[0] * objective.shape[1])
         self._guess: Array | None = None
+        self._steps = 0
 
     def retarget(self, objective: Objective) -> None:
         """Along a path, the way to the next optimum is much like the way to the last."""
         self._ladder.retarget(objective)
+        self._steps = 0
         self._guess, self._travelled = self._travelled, np.zeros_like(self._travelled)
 
     def _centred(self, gradient: Array) -> Array:
@@ -39,7 +41,7 @@ class GramLasso:
         terms = objective.coordinate_terms(point.coef).transpose(1, 0, 2).reshape(-1, 4)
         gradient, damping = self._centred(point.gradient), self._ladder.rounding * own
         terms = model_terms(terms, gradient, own, ridge + damping, point.value)
-        move, self._guess = self._model.solve(terms, self._guess), None
+        move, self._guess = self._model.solve(terms, self._guess, 1 + (self._steps // 6) ** 2), None
         step = np.ascontiguousarray(move.reshape(objective.shape, order="F"))
         step[-1] -= self._centre @ step[:-1]
         return step
@@ -47,6 +49,7 @@ class GramLasso:
     def observe(self, objective: Objective, step: Step) -> None:
         assert self._model is not None
         self._ladder.observe(step)
+        self._steps += 1
         move, matrix = step.new.coef - step.old.coef, self._model.matrix
         turn = self._centred(step.new.gradient - step.old.gradient - objective.penalty.ridge * move)
         move[-1] += self._centre @ move[:-1]

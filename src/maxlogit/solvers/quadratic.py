@@ -40,8 +40,11 @@ class Quadratic:
         )
         self._sweeps_suffice = False
 
-    def solve(self, terms: Array, guess: Array | None = None) -> Array:
-        """Return the best move. `terms` comes from `model_terms`."""
+    def solve(self, terms: Array, guess: Array | None, effort: int) -> Array:
+        """Return the best move. `terms` comes from `model_terms`.
+
+        A large model gets `effort` factorisations a round, and so may be solved only roughly.
+        """
         coef, lasso, least, greatest, gradient = terms.T[:5]
         # Coefficients well inside their lasso weight stay at zero; the next step looks again.
         live = ((coef != 0) | (np.abs(gradient) >= 0.7 * lasso)) & (least < greatest)
@@ -60,7 +63,7 @@ class Quadratic:
         for rounds in range(_MOST_ROUNDS // 5 if many else _MOST_ROUNDS):
             exact = not (self._sweeps_suffice and self._sweep_loose(terms, move, enough))
             # Sweeps move many coefficients to their kinks more cheaply than large factorisations.
-            tries = range(1 if many else len(live) + 1)
+            tries = range(effort if many else len(live) + 1)
             settled = not exact or any(self._solve_loose(terms, move) for _ in tries)
             loose = _loose(terms, move)
             if settled and exact and len(loose) == len(live):
