@@ -57,11 +57,14 @@ class GramLasso:
         self._travelled += move
         image = matrix @ move
         bend, modelled = move @ turn, move @ image
-        # A step at the level of rounding would teach the matrix only noise.
-        if 1e-16 * step.new.value < 1e-3 * modelled < bend < 1e3 * modelled:
-            pair, weights = np.array([turn, image]), np.array([[1 / bend], [-1 / modelled]])
-            # The matrix is symmetric, so its transpose lets BLAS update it in place.
-            blas.dgemm(1.0, pair.T, pair * weights, beta=1.0, c=matrix.T, overwrite_c=True)
+        if modelled < 1e-13 * step.new.value:
+            return  # A step at the level of rounding would teach the matrix only noise.
+        if not 1e-2 * modelled < bend < 1e3 * modelled:
+            self._model = None  # Too far off to mend.
+            return
+        pair, weights = np.array([turn, image]), np.array([[1 / bend], [-1 / modelled]])
+        # The matrix is symmetric, so its transpose lets BLAS update it in place.
+        blas.dgemm(1.0, pair.T, pair * weights, beta=1.0, c=matrix.T, overwrite_c=True)
 
     def recover(self) -> bool:
         self._model = None
