@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from maxlogit.arrays import Array
+from maxlogit.design.base import Design
 from maxlogit.kernels import pool
 from maxlogit.objective.families import ZERO_SCORE
 from maxlogit.objective.penalised import Objective
@@ -20,11 +21,17 @@ VIOLATION = 1e-9
 GAIN = 1e-6
 """A contrast counts as separated when its margin exceeds this."""
 _SECONDS_PER_PROGRAM = 30.0
-_VALUES_PER_SLICE = 2**22
+_FIRST_VALUES, _VALUES_PER_SLICE = 2**16, 2**20
+# Unsettled columns are copied out once they are few enough to take little memory.
+_MOST_COPIED_SHARE = 0.25
 
 
 class UndecidedError(ArithmeticError):
     """A linear program was too large or too ill-conditioned to finish."""
+
+
+def _rows_holding(n_values: int, design: Design) -> int:
+    return max(1, n_values * design.shape[0] // (design.n_stored + design.shape[0]))
 
 
 class Cone:
@@ -65,14 +72,18 @@ class Cone:
 
     def matrix(self, contrasts: Array | slice) -> sparse.csr_array:
         """Return some rows of A, with a column for each open coefficient."""
-        rows = self._features(self.better[contrasts]) - self._features(self.worse[contrasts])
+        rows = self._differences(self.objective.likelihood.design, contrasts)
         return rows if self.open.all() else rows[:, self._positions]
 
-    def _features(self, places: Array) -> sparse.csr_array:
-        width, n_scores = self.objective.shape
+    def _differences(self, design: Design, contrasts: Array | slice) -> sparse.csr_array:
+        better, worse = self.better[contrasts], self.worse[contrasts]
+        return self._features(design, better) - self._features(design, worse)
+
+    def _features(self, design: Design, places: Array) -> sparse.csr_array:
+        width, n_scores = design.shape[1] + 1, self.objective.shape[1]
         real = places != ZERO_SCORE
         rows, classes = np.divmod(places[real], n_scores)
-        values = self.objective.likelihood.design.rows(rows).to_sparse()
+        values = design.rows(rows).to_sparse()
         values = sparse.hstack([values, np.ones((len(rows), 1))], format="csr", dtype=np.float64)
         counts = np.zeros(len(places) + 1, np.int64)
         counts[1:][real] = np.diff(values.indptr)
@@ -91,16 +102,24 @@ class Cone:
 
     def sides(self) -> Array:
         """Return, for each open coefficient, whether raising it gains a contrast, and loses one."""
-        design = self.objective.likelihood.design
-        gains, loses = sides = np.zeros((2, len(self._positions)), bool)
-        step = max(1, _VALUES_PER_SLICE * design.shape[0] // (design.n_stored + design.shape[0]))
-        for first in range(0, len(self.better), step):
-            rows = self.matrix(slice(first, first + step))
-            gains[rows.indices[rows.data > 0]] = True
-            loses[rows.indices[rows.data < 0]] = True
-            if (gains & loses).all():
-                break
-        return sides
+        design, (width, n_scores) = self.objective.likelihood.design, self.objective.shape
+        sides, columns = np.zeros((2, width, n_scores), bool), np.arange(width)
+        # A few contrasts from all over settle nearly every column.
+        contrasts = slice(None, None, 1 + len(self.better) // _rows_holding(_FIRST_VALUES, design))
+        done = len(self.better) if contrasts.step == 1 else 0
+        while True:
+            rows = self._differences(design, contrasts)
+            for side, found in zip(sides, (rows.data > 0, rows.data < 0), strict=True):
+                places, classes = np.divmod(rows.indices[found], n_scores)
+                side[columns[places], classes] = True
+            unsettled = (self.open & ~sides.all(axis=0)).any(axis=1)[columns]
+            if done >= len(self.better) or not unsettled.any():
+                return sides[:, self.open]
+            kept = np.flatnonzero(unsettled[:-1])
+            if 0 < len(kept) <= _MOST_COPIED_SHARE * design.shape[1]:
+                design, columns = design.columns(kept), np.append(columns[kept], width - 1)
+            contrasts = slice(done, done + _rows_holding(_VALUES_PER_SLICE, design))
+            done = contrasts.stop
 
     def lone_signs(self) -> Array:
         """Return +1 or -1 for each coefficient that separates all by itself, else 0."""
