@@ -17,10 +17,14 @@ def map_in_order(function: Callable[[Item], Result], items: Iterable[Item]) -> I
     """Like `map`, but a few items ahead, on threads. Arrow and NumPy release the GIL."""
     n_threads = min(pa.cpu_count(), _MAX_THREADS)
     pending: deque[Future[Result]] = deque()
-    with ThreadPoolExecutor(n_threads) as pool:
+    pool = ThreadPoolExecutor(n_threads)
+    try:
         for item in items:
             pending.append(pool.submit(function, item))
             if len(pending) > n_threads + 1:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+    finally:
+        # No waiting: a dropped generator is closed by a finaliser, where Python ignores Ctrl-C.
+        pool.shutdown(wait=False, cancel_futures=True)

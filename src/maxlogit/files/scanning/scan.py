@@ -2,8 +2,9 @@
 
 import glob
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
@@ -153,17 +154,18 @@ class Scan(RowSource):
     def n_rows(self) -> int:
         return self._reader.n_rows
 
-    def blocks(self) -> Iterator[Rows]:
+    def blocks(self) -> Generator[Rows, None, None]:
         """Make one pass over the rows that have a label."""
         _ = self.schema
         self._tell_notes()
         self.passes += 1
         n_rows, done = self.n_rows, 0
-        for rows in _read_ahead(self._reader.blocks()):
-            yield replace(rows, share=len(rows) / n_rows)
-            done += len(rows)
-            if self._progress is not None:
-                self._progress(self.passes, done / n_rows)
+        with closing(_read_ahead(self._reader.blocks())) as blocks:
+            for rows in blocks:
+                yield replace(rows, share=len(rows) / n_rows)
+                done += len(rows)
+                if self._progress is not None:
+                    self._progress(self.passes, done / n_rows)
         self._tell_notes()
 
     def _tell_notes(self) -> None:
@@ -174,10 +176,12 @@ class Scan(RowSource):
     def fold(
         self, work: Callable[[Rows], Result | None], combine: Callable[[Result, Result], Result]
     ) -> Result | None:
-        return fold_in_order(map(work, self.blocks()), combine)
+        with closing(self.blocks()) as blocks:
+            return fold_in_order(map(work, blocks), combine)
 
     def predict(self, encoding: Encoding, work: Callable[[Rows], Array], like: Array) -> Array:
-        return np.concatenate([like, *map(work, _read_ahead(self._reader.blocks_for(encoding)))])
+        with closing(_read_ahead(self._reader.blocks_for(encoding))) as blocks:
+            return np.concatenate([like, *map(work, blocks)])
 
     def with_clusters(self, cluster: Any) -> "Scan":
         if not isinstance(cluster, str):
@@ -190,8 +194,11 @@ class Scan(RowSource):
         return self._reader.annotate(encoding)
 
 
-def _read_ahead(blocks: Iterator[Rows]) -> Iterator[Rows]:
-    """Fetch the next block while the caller works on this one."""
+def _read_ahead(blocks: Iterator[Rows]) -> Generator[Rows, None, None]:
+    """Fetch the next block while the caller works on this one.
+
+    Close it by hand: closing waits for the fetch, and in a finaliser Python would ignore Ctrl-C.
+    """
     with ThreadPoolExecutor(1) as reader:
         following = reader.submit(next, blocks, None)
         while (rows := following.result()) is not None:
