@@ -1,6 +1,7 @@
 """Dask arrays and frames, on a cluster of worker processes."""
 
 import os
+import pickle
 import signal
 
 import numpy as np
@@ -98,7 +99,65 @@ def test_standard_errors(client, make_table):
     np.testing.assert_allclose(fit.se, exact.se, 1e-6)
 
 
+@pytest.fixture
+def received(monkeypatch):
+    """The pickled answer to every question that the client asks of its workers."""
+    answers, get = [], distributed.Client.get
+
+    def recording(self, *args, **options):
+        answer = get(self, *args, **options)
+        answers.append(pickle.dumps(answer))
+        return answer
+
+    monkeypatch.setattr(distributed.Client, "get", recording)
+    return answers
+
+
+@pytest.mark.parametrize("sample_values", [3000, 2**22], ids=["sample", "no sample"])
+@pytest.mark.parametrize("options", [{"C": np.inf}, {"l1_ratio": 1, "class_weight": "balanced"}])
+def test_no_row_reaches_the_client(
+    client, received, monkeypatch, make_table, assert_same_fit, sample_values, options
+):
+    monkeypatch.setattr("maxlogit.models.blocks.partitions.DaskRows.sample_values", sample_values)
+    table = make_table(6000).sort_values("y", ignore_index=True)
+    lazy = dd.from_pandas(table, npartitions=4)
+    lazy, table = (t[(t.y == "no") | (t.age > 35)] for t in (lazy, table))
+    model = ml.LogisticRegression(**options).fit(lazy[FEATURES], lazy.y, lazy.w, lazy.o)
+    assert_same_fit(model, table[FEATURES], table.y, sample_weight=table.w, offset=table.o)
+    if np.inf == model.C:
+        fit, exact = (ml.infer(model, t, t.y, weights="w", offset="o") for t in (lazy, table))
+        np.testing.assert_allclose(fit.se, exact.se, 1e-6)
+    assert len(received) > 3
+    assert max(map(len, received)) < 3000
+    everything = b"".join(received)
+    values = table[["age", "income", "rate", "o"]].to_numpy().ravel()
+    assert not any(value.tobytes() in everything for value in values)
+
+
+def test_only_the_search_among_columns_fetches_rows(client, received, rng):
+    X = rng.normal(size=(20_000, 3))
+    lazy = da.from_array(X, (5000, 3))
+    with pytest.warns(ml.SeparationWarning, match="'x1' predicts"):
+        ml.LogisticRegression(C=np.inf).fit(lazy, X[:, 1] > 0)
+    assert max(map(len, received)) < 3000
+    with pytest.warns(ml.SeparationWarning, match="'x[01]', 'x[01]' together"):
+        ml.LogisticRegression(C=np.inf).fit(lazy, X[:, 0] + X[:, 1] > 0.3)
+    assert max(map(len, received)) < X.nbytes / 20
+
+
+def test_sample_with_empty_blocks_and_dependent_columns(arrays, monkeypatch, assert_same_fit):
+    monkeypatch.setattr("maxlogit.models.blocks.partitions.DaskRows.sample_values", 4000)
+    X, y = arrays
+    X = np.column_stack([X, X[:, 0] - X[:, 3]])
+    lazy = da.from_array(X, ((0, 1000, 0, *[75] * 40), 6))
+    for data in (lazy, lazy.map_blocks(sparse.csr_matrix)):
+        assert_same_fit(ml.LogisticRegression().fit(data, y), X, y)
+    with pytest.warns(ml.DependentColumnsWarning, match="'x5' .made of 'x0', 'x3'"):
+        ml.LogisticRegression(C=np.inf).fit(lazy, y)
+
+
 def test_killed_worker_changes_nothing(client, arrays, monkeypatch):
+    monkeypatch.setattr("maxlogit.models.blocks.partitions.DaskRows.sample_values", 4000)
     X, y = (da.from_array(part, (500, *part.shape[1:])) for part in arrays)
     undisturbed = ml.LogisticRegression().fit(X, y)
     victim, killed = min(client.run(os.getpid).values()), []

@@ -89,7 +89,7 @@ def infer_from_blocks(model: Any, source: RowSource, setup: Setup, start: Array)
 
 def _peak(objective: Objective, coef: Array, training: BlockTraining, slack: float) -> Peak | None:
     """Polish a converged fit by Newton's method, which as a rule takes one pass."""
-    likelihood, sample = objective.likelihood, objective.likelihood.at_hand
+    likelihood, sample = objective.likelihood, objective.likelihood.fewest
     coef, fitted = objective.masked(coef.copy()), sample.scores(coef)
     for _ in range(_MOST_STEPS):
         point = objective.evaluate(coef)

@@ -16,6 +16,32 @@ from maxlogit.objective.sampling import draw_rows
 
 Result = TypeVar("Result")
 
+_CENTRE_ROWS = 256
+
+
+class Centred(NamedTuple):
+    """The Hessian for the columns [X - centre, 1]."""
+
+    matrix: Array
+    centre: Array
+
+    def about(self, centre: Array) -> Array:
+        """Return the Hessian for another centre."""
+        shift, width = self.centre - centre, len(centre) + 1
+        blocks = self._blocks().copy()
+        blocks[:, :-1] += shift[:, None, None] * blocks[:, -1:]
+        blocks[..., :-1] += shift * blocks[..., -1:]
+        return blocks.reshape(len(blocks) * width, -1)
+
+    def totals(self) -> Array:
+        """Return [X 1]' curvature, summed over the classes."""
+        totals = np.einsum("kjk->j", self._blocks()[..., -1])
+        return totals + np.append(self.centre, 0.0) * totals[-1]
+
+    def _blocks(self) -> Array:
+        width = len(self.centre) + 1
+        return self.matrix.reshape(len(self.matrix) // width, width, -1, width)
+
 
 class Visit(NamedTuple):
     """What one pass learns at a point."""
@@ -25,7 +51,7 @@ class Visit(NamedTuple):
     lowest: float
     highest: float
     change: float
-    hessian: Array | None
+    hessian: Centred | None
 
 
 class Thinning(NamedTuple):
@@ -37,7 +63,10 @@ class Thinning(NamedTuple):
 
 
 def visit(
-    coef: Array, before: Array | None, rider: Callable[[Curvature], Array] | None, block: Likelihood
+    coef: Array,
+    before: Array | None,
+    rider: Callable[[Curvature], Centred] | None,
+    block: Likelihood,
 ) -> Visit:
     loss, gradient, scores = block.evaluate(coef)
     change = 0.0 if before is None else block.score_change(block.scores(before), scores)
@@ -52,8 +81,31 @@ def add_visits(a: Visit, b: Visit) -> Visit:
         min(a.lowest, b.lowest),
         max(a.highest, b.highest),
         max(a.change, b.change),
-        None if a.hessian is None or b.hessian is None else a.hessian + b.hessian,
+        None if a.hessian is None or b.hessian is None else _pool_hessians(a.hessian, b.hessian),
     )
+
+
+def own_hessian(thinning: Thinning | None, curvature: Curvature) -> Centred:
+    """Return the Hessian about a centre of the block's own, so that none need be known before."""
+    n_rows = curvature.likelihood.n_rows
+    rows = np.arange(0, n_rows, max(1, n_rows // _CENTRE_ROWS))
+    centre = curvature.centre((rows, np.ones(len(rows))))
+    return Centred(hessians(centre, thinning, np.float64, [None], curvature)[0], centre)
+
+
+def _pool_hessians(a: Centred, b: Centred) -> Centred:
+    centre = means(a.totals() + b.totals())
+    return Centred(a.about(centre) + b.about(centre), centre)
+
+
+def curvature_totals(coef: Array, block: Likelihood) -> Array:
+    """Return [X 1]' curvature, summed over the classes."""
+    mass = block.curvature(block.scores(coef)).diagonal
+    return block.totals(mass.sum(axis=1, keepdims=True))[:, 0]
+
+
+def means(totals: Array) -> Array:
+    return totals[:-1] / max(totals[-1], np.finfo(float).tiny)
 
 
 def score_change(old: Array, new: Array, block: Likelihood) -> float:

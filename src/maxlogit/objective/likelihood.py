@@ -58,7 +58,12 @@ class Likelihood:
 
     @property
     def at_hand(self) -> "Likelihood":
-        """The rows in memory: all of them, or a sample weighted to stand for all."""
+        """The rows if they are in memory, else a made-up row that is stored as they are."""
+        return self
+
+    @property
+    def fewest(self) -> "Likelihood":
+        """A sample weighted to stand for all the rows, if one is kept; else all of them."""
         return self
 
     @property

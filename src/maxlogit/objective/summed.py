@@ -7,7 +7,7 @@ in-memory `Likelihood` for that moment, and adds up what comes back.
 import operator
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Protocol
 
@@ -71,12 +71,16 @@ class Summed(Likelihood):
         self,
         source: Blocks,
         prepare: Callable[[Any], Likelihood | None],
-        sample: Likelihood,
+        outline: Likelihood,
         census: Census,
+        sample: Likelihood | None = None,
     ) -> None:
+        """`outline` is one made-up row, stored as the real ones are."""
         self.source, self.census = source, census
-        self._prepare, self._sample = prepare, sample
-        self.n_rows, self.shape, self.compiled = census.n_rows, sample.shape, True
+        self._prepare, self._outline = prepare, outline
+        self.sample = sample
+        """Some rows, weighted to stand for all: in memory, or summed where they were drawn."""
+        self.n_rows, self.shape, self.compiled = census.n_rows, outline.shape, True
         self.wants_hessian = False
         """Whether the solver took a Hessian at the last point, and so may at the next."""
         self._anchor: Array | None = None
@@ -92,7 +96,11 @@ class Summed(Likelihood):
 
     @property
     def at_hand(self) -> Likelihood:
-        return self._sample
+        return self._outline
+
+    @property
+    def fewest(self) -> Likelihood:
+        return self if self.sample is None else self.sample
 
     @property
     def n_stored(self) -> int:
@@ -101,7 +109,7 @@ class Summed(Likelihood):
     @cached_property
     def pass_cost(self) -> float:
         width, n_scores = self.shape
-        sums = self._sample.design.pass_cost(n_scores) / self._sample.n_rows + 2.0 * n_scores
+        sums = self._outline.design.pass_cost(n_scores) + 2.0 * n_scores
         visit = self.source.block_cost + 5.0 * width * n_scores
         fetch = self.source.value_cost * self.n_stored
         return 1.5 * sums * self.n_rows + fetch + visit * self.census.n_blocks
@@ -122,8 +130,13 @@ class Summed(Likelihood):
     def mapped(
         self, change: Callable[[Likelihood], Likelihood], census: Census | None = None
     ) -> "Summed":
-        prepare = partial(_then, self._prepare, change)
-        return Summed(self.source, prepare, change(self._sample), census or self.census)
+        prepare, sample = partial(_then, self._prepare, change), self.sample
+        if isinstance(sample, Summed):
+            totals = (census or self.census).class_totals
+            sample = sample.mapped(change, replace(sample.census, class_totals=totals))
+        elif sample is not None:
+            sample = change(sample)
+        return Summed(self.source, prepare, change(self._outline), census or self.census, sample)
 
     def scores(self, coef: Array, with_offset: bool = True) -> Array:
         assert with_offset
@@ -137,7 +150,7 @@ class Summed(Likelihood):
         share, rider = self.riding_share, None
         if (anchor is None and share) or (self.wants_hessian and share == 1):
             thinning = Thinning(share, None, 0) if share < 1 else None
-            rider = partial(block_sums.hessians, self.centre(coef), thinning, np.float64, [None])
+            rider = partial(block_sums.own_hessian, thinning)
         visit = self.fold(partial(block_sums.visit, coef, anchor, rider), block_sums.add_visits)
         self._last, self.wants_hessian = (coef, anchor, visit), False
         if anchor is None:
@@ -171,14 +184,17 @@ class Summed(Likelihood):
         return scores.view(_Guarded)
 
     def centre(self, coef: Array) -> Array:
-        """Return the columns' curvature-weighted means in the sample."""
-        return self._sample.curvature(self._sample.scores(coef)).centre()
+        """Return the columns' curvature-weighted means, roughly."""
+        visit, coef = self.known(coef), np.asarray(coef)
+        if visit is not None and visit.hessian is not None:
+            return block_sums.means(visit.hessian.totals())
+        return block_sums.means(self.fewest.fold(partial(block_sums.curvature_totals, coef)))
 
     @cached_property
     def riding_share(self) -> float:
         """The share of the rows in a Hessian that `evaluate` brings along; 0 if it brings none."""
         size = self.shape[0] * self.shape[1]
-        cost = self.n_rows * self._sample.family.hessian_cost(self._sample.design)
+        cost = self.n_rows * self._outline.family.hessian_cost(self._outline.design)
         adding_up = _ENTRY_COST * size**2 * self.census.n_blocks
         if size**2 > self.most_matrix_entries:
             return 0.0
@@ -196,6 +212,7 @@ class SummedCurvature(Curvature):
     def __init__(self, likelihood: Summed, coef: Array, thinning: Thinning | None = None) -> None:
         self.likelihood, self.coef, self._thinning = likelihood, coef, thinning
         self._class_blocks: dict[DTypeLike, Array] = {}
+        self._centre: Array | None = None
         self._lock = threading.Lock()
 
     def thinned(self, n_rows: int, probe: Array | None, seed: int) -> "SummedCurvature":
@@ -214,11 +231,10 @@ class SummedCurvature(Curvature):
     def moments(self) -> tuple[Array, Array, Array]:
         return self._fold(Curvature.moments, block_sums.pool_moments)
 
-    @cached_property
-    def _centre(self) -> Array:
-        return self.likelihood.centre(np.asarray(self.coef))
-
     def centre(self, sample: tuple[Array, Array] | None = None) -> Array:
+        with self._lock:
+            if self._centre is None:
+                self._centre = self.likelihood.centre(self.coef)
         return self._centre
 
     def hessian(
@@ -245,18 +261,9 @@ class SummedCurvature(Curvature):
         rough = self._thinning is not None and self._thinning.probe is None
         if visit is None or visit.hessian is None or not (rough or likelihood.riding_share == 1):
             return of([None])[0].copy()
-        return _recentred(visit.hessian[0], self._centre - centre)
+        return visit.hessian.about(centre)
 
 
 def _then(first: Callable[[Any], Any], second: Callable[[Any], Result], item: Any) -> Result | None:
     between = first(item)
     return None if between is None else second(between)
-
-
-def _recentred(hessian: Array, shift: Array) -> Array:
-    """Turn the Hessian for the columns [Z, 1] into that for [Z + shift, 1]."""
-    width = len(shift) + 1
-    blocks = hessian.reshape(len(hessian) // width, width, -1, width).copy()
-    blocks[:, :-1] += shift[:, None, None] * blocks[:, -1:]
-    blocks[..., :-1] += shift * blocks[..., -1:]
-    return blocks.reshape(hessian.shape)

@@ -8,6 +8,7 @@ import numpy as np
 from maxlogit.arrays import Array
 from maxlogit.kernels import pool
 from maxlogit.objective.penalised import Objective, Point
+from maxlogit.objective.summed import Summed
 from maxlogit.solvers import dual_ascent, row_space, screening, starts
 from maxlogit.solvers.descent import Solution, descend
 from maxlogit.solvers.history import History
@@ -19,6 +20,8 @@ from maxlogit.solvers.stopping import Accuracy
 
 # A sample's own error is about its coefficients per row, so more accuracy would be wasted.
 _SAMPLE_GAP = 0.3
+# On a cluster each step on the sample is a round, and the last one or two are not worth theirs.
+_REMOTE_SLACK, _MOST_REMOTE_GAP = 200, 0.05
 _SAMPLE_ITERATIONS = 25
 # Enough for a working set that is known to be incomplete.
 _ROUGH = Accuracy(3e-3, np.inf, np.inf)
@@ -139,6 +142,8 @@ def _rough_fit(objective: Objective, settings: Settings, base: Array) -> Array |
     """Fit a cheaper stand-in for the problem, if it has one."""
     if (sample := starts.sampled(objective, settings.seed)) is not None:
         gap = _SAMPLE_GAP * base.size / sample.likelihood.n_rows
+        if isinstance(sample.likelihood, Summed):
+            gap = max(gap, min(_REMOTE_SLACK * gap, _MOST_REMOTE_GAP))
         quietly = Settings(seed=settings.seed, tol=max(gap, 1e-3))
         series = _Series([sample], quietly)
         series.settle_for(Accuracy(gap, np.inf, np.inf), _SAMPLE_ITERATIONS)

@@ -50,7 +50,8 @@ def _at_zero(probe: Likelihood) -> Curvature:
 
 def _sample_has_full_rank(probe: Likelihood, intercept: bool) -> bool:
     if probe.at_hand is not probe:
-        return not _nominate(_at_zero(probe.at_hand), intercept)[0].size
+        sample = probe.fewest
+        return sample is not probe and not _nominate(_at_zero(sample), intercept)[0].size
     size, weight = 2 * probe.shape[0] + 200, probe.family.weight
     if probe.n_rows < 10 * size or not probe.family.independent_rows:
         return False

@@ -52,7 +52,8 @@ def certifies_itself(objective: Objective, point: Point) -> bool:
     # Some of the rows are proof enough, and cheaper.
     witnesses: list[tuple[Likelihood, Array]] = [(likelihood, point.scores)]
     if isinstance(likelihood, Summed):
-        witnesses.insert(0, (likelihood.at_hand, likelihood.at_hand.scores(point.coef)))
+        if likelihood.sample is not None:
+            witnesses.insert(0, (likelihood.sample, likelihood.sample.scores(point.coef)))
     elif likelihood.family.independent_rows and likelihood.n_rows > 40 * tested.size:
         rows = np.unique(
             np.random.default_rng(0).integers(likelihood.n_rows, size=10 * tested.size)

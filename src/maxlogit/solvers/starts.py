@@ -8,6 +8,7 @@ from scipy.linalg import lapack
 from maxlogit.arrays import Array
 from maxlogit.design.dense import Dense
 from maxlogit.objective.families import Binary, Family
+from maxlogit.objective.likelihood import Likelihood
 from maxlogit.objective.penalised import Objective
 from maxlogit.objective.sampling import draw_rows
 from maxlogit.objective.summed import Summed
@@ -34,13 +35,17 @@ def class_totals(family: Family) -> Array:
     return np.bincount(target, weight, family.n_scores).astype(np.float64)
 
 
+def _all_class_totals(rows: Likelihood) -> Array:
+    return rows.census.class_totals if isinstance(rows, Summed) else class_totals(rows.family)
+
+
 def base_rates(objective: Objective) -> tuple[Array, float]:
     """Return the best coefficients that ignore X, and their loss (infinite if not known)."""
     whole, coef = objective.likelihood, np.zeros(objective.shape)
     if not (objective.has_intercept and objective.movable[-1].any()):
         return objective.penalty.clip(coef), np.inf
     likelihood = whole.at_hand
-    totals = whole.census.class_totals if isinstance(whole, Summed) else class_totals(whole.family)
+    totals = _all_class_totals(whole)
     logs = np.log(np.maximum(totals / totals.sum(), 1e-15))
     if objective.shape[1] == 1:
         coef[-1] = logs[1] - logs[0]
@@ -48,10 +53,18 @@ def base_rates(objective: Objective) -> tuple[Array, float]:
         held = ~objective.movable[-1]
         coef[-1] = (logs - (logs[held] if held.any() else logs).mean()) * ~held
     if likelihood.offset is not None:
-        typical = np.median(likelihood.offset[:: max(1, likelihood.n_rows // 1000)], axis=0)
+        sums = whole.fewest.fold(_median_offsets)
+        typical = sums[:-1] / sums[-1]
         coef[-1] -= np.where(np.isfinite(typical), typical, 0.0) * objective.movable[-1]
     start = objective.penalty.clip(objective.balance(coef))
     return start, float(-totals @ logs) if likelihood.offset is None else np.inf
+
+
+def _median_offsets(block: Likelihood) -> Array:
+    """Return each score's median offset and a 1, all times the number of rows."""
+    assert block.offset is not None
+    medians = np.median(block.offset[:: max(1, block.n_rows // 1000)], axis=0)
+    return np.append(medians, 1.0) * block.n_rows
 
 
 def sampled(objective: Objective, seed: int) -> Objective | None:
@@ -59,12 +72,14 @@ def sampled(objective: Objective, seed: int) -> Objective | None:
 
     Half the sample is shared equally among the classes, so a rare class is kept whole.
     """
-    likelihood = objective.likelihood.at_hand
-    family = likelihood.family
-    if likelihood is not objective.likelihood:
+    likelihood = objective.likelihood
+    if isinstance(likelihood, Summed):
+        sample = likelihood.sample
         least = _LEAST_ROWS_PER_COEFFICIENT * objective.shape[0] * objective.shape[1]
-        enough = likelihood.n_rows >= least and class_totals(family).all()
-        return replace(objective, likelihood=likelihood) if enough else None
+        if sample is None or sample.n_rows < least or not _all_class_totals(sample).all():
+            return None
+        return replace(objective, likelihood=sample)
+    family = likelihood.family
     size = int(likelihood.n_rows * _SAMPLE_SHARE)
     if (
         not family.independent_rows

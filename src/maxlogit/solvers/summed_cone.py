@@ -1,11 +1,11 @@
 """The cone of separating directions, for rows that are not in memory.
 
-The linear programs run on a few rows at hand. A pass checks each answer against all rows, and
-brings back those that it fails worst.
+The linear programs run on a few rows in memory. A pass checks each answer against all rows, and
+brings back those that it fails worst. No row is fetched until a program needs one.
 """
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import sparse
@@ -14,6 +14,7 @@ from maxlogit.arrays import Array
 from maxlogit.design.sparse import Sparse
 from maxlogit.objective.likelihood import Likelihood
 from maxlogit.objective.penalised import Objective, Penalty
+from maxlogit.objective.summed import Summed
 from maxlogit.solvers.cone import VIOLATION, Cone, UndecidedError
 
 _MOST_PASSES_PER_PROGRAM = 50
@@ -34,10 +35,16 @@ class SummedCone(Cone):
     """Of a direction's margins, only the least and the greatest are returned."""
 
     def __init__(self, objective: Objective, scores: Array) -> None:
-        self._held = objective.likelihood.at_hand
+        outline = objective.likelihood.at_hand
         self._cone_of = partial(_cone_of, objective.penalty, objective.free, scores)
-        super().__init__(self._cone_of(self._held).objective, self._held.scores(scores))
-        self.objective = objective
+        super().__init__(self._cone_of(outline).objective, outline.scores(scores))
+        self.objective, self._coef = objective, scores
+
+    @cached_property
+    def _held(self) -> Likelihood:
+        """The sample if it is in memory, or else the rows that the fit gets most nearly wrong."""
+        sample = self.objective.likelihood.fewest
+        return self._check(self._coef, np.inf).rows if isinstance(sample, Summed) else sample
 
     def total(self, contrasts: Array | slice = slice(None)) -> Array:
         cone_of = self._cone_of

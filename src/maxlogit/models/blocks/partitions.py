@@ -17,6 +17,7 @@ from dask import config
 from dask.base import compute, get_scheduler, is_dask_collection, persist
 from dask.delayed import Delayed, delayed
 from dask.highlevelgraph import HighLevelGraph
+from dask.sizeof import sizeof
 from dask.task_spec import List, Task, TaskRef
 from scipy import sparse
 
@@ -34,8 +35,7 @@ _KEEP_PARTITIONS = {"optimization.tune.active": False}
 
 class DaskRows(RowSource):
     block_cost = 1.5e6
-    # These rows leave their workers, so they are few: 8 MB.
-    sample_values = 2**20
+    is_remote = True
 
     def __init__(self, X: Any, y: Any, weight: Any, offset: Any) -> None:
         if X.ndim != 2:
@@ -104,6 +104,16 @@ class DaskRows(RowSource):
             optimize_graph=False, scheduler=self._scheduler
         )
 
+    def hold(self, change: Callable[[Rows], Rows | None]) -> "DaskRows":
+        name, tasks = self._inputs.tasks(change)
+        chunks = ((np.nan,) * len(self._lengths),)
+        # An array in name only: each of its blocks is a `Rows`, or None.
+        changed = da.Array(self._inputs.graph(name, tasks), name, chunks, meta=np.empty(0))
+        other = copy(self)
+        held = changed.persist(optimize_graph=False, scheduler=self._scheduler)
+        other._inputs = _Inputs([held], chunks[0], hold=False)
+        return other
+
     def predict(self, encoding: Encoding, work: Callable[[Rows], Array], like: Array) -> Any:
         inputs = _Inputs(self._parts, self._lengths, hold=False)
         name, tasks = inputs.tasks(work, like.ndim)
@@ -141,13 +151,16 @@ class _Inputs:
             self._places = [((b - a) / max(edges[-1], 1), "", a) for a, b in pairwise(edges)]
 
     def tasks(self, work: Callable[[Rows], Any], ndim: int = 1) -> tuple[str, dict[Any, Any]]:
-        """Return a task for each partition. `work` is sent once, not with each of them."""
+        """Return a task for each partition. Many share one copy of `work`, which costs a wait."""
         name = f"maxlogit-{uuid4().hex}"
-        shared = f"{name}-work"
-        tasks: dict[Any, Any] = {shared: Task(shared, _itself, work)}
+        tasks: dict[Any, Any] = {}
+        job: Any = work
+        if len(self._places) > _FAN_IN:
+            job = TaskRef(f"{name}-work")
+            tasks[job.key] = Task(job.key, _itself, work)
         for i, (place, arguments) in enumerate(zip(self._places, self._arguments, strict=True)):
             key = (name, i, *[0] * (ndim - 1))
-            tasks[key] = Task(key, _run, *place, TaskRef(shared), *arguments)
+            tasks[key] = Task(key, _run, *place, job, *arguments)
         return name, tasks
 
     def graph(self, name: str, tasks: dict[Any, Any]) -> HighLevelGraph:
@@ -188,6 +201,20 @@ def _itself(value: Any) -> Any:
 def _run(
     share: float, place: str, first: int, work: Callable[[Rows], Any], X: Any, *others: Any
 ) -> Any:
+    if X is None:
+        return None
+    rows = X if isinstance(X, Rows) else _as_rows(share, place, first, X, others)
+    with pool.threads(1):  # Dask's own threads fill the cores.
+        return work(rows)
+
+
+@sizeof.register(Rows)
+def _bytes_of(rows: Rows) -> int:
+    """Dask moves whatever seems small to the task, rather than the task to it."""
+    return int(sizeof(rows.X))
+
+
+def _as_rows(share: float, place: str, first: int, X: Any, others: tuple[Any, ...]) -> Rows:
     n = _length(X)
     others = tuple(np.full(n, part) if np.isscalar(part) else part for part in others)
     X = sparse.csr_array(X) if sparse.issparse(X) else X
@@ -198,5 +225,4 @@ def _run(
                 raise ValueError(
                     f"X has {n} rows here and {name} has {len(part)}. Partition them alike."
                 )
-    with pool.threads(1):  # Dask's own threads fill the cores.
-        return work(rows)
+    return rows

@@ -14,6 +14,7 @@ from scipy import sparse
 
 from maxlogit.arrays import Array
 from maxlogit.models.encoding import Encoding
+from maxlogit.objective.summed import Blocks
 
 Result = TypeVar("Result")
 
@@ -106,6 +107,8 @@ class RowSource(ABC):
     block_cost = 2e5
     sample_values = BLOCK_VALUES
     """About how many stored values to gather for the starting point."""
+    is_remote = False
+    """Whether rows must stay where they are. The sample is then kept there too, by `hold`."""
     roles: Mapping[str, Any] = MappingProxyType({})
     """The names of the "target", "weight" and "offset" columns, where it has any."""
 
@@ -117,6 +120,10 @@ class RowSource(ABC):
     @abstractmethod
     def predict(self, encoding: Encoding, work: Callable[[Rows], Array], like: Array) -> Any:
         """Return `work`'s results for all rows, in order. `like` is its result for no rows."""
+
+    def hold(self, change: Callable[[Rows], Rows | None]) -> Blocks:
+        """Keep what `change` makes of each block beside that block, for any number of passes."""
+        raise NotImplementedError
 
     def with_clusters(self, cluster: Any) -> "RowSource":
         """Return the same rows, each with the label of its cluster."""

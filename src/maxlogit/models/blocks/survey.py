@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from maxlogit.arrays import Array
+from maxlogit.design.base import LARGE_STORED_VALUES
 from maxlogit.models.blocks.rows import Rows, stored_values
 from maxlogit.models.encoding import frame_of_matrix
 from maxlogit.models.frames import Frame, as_frame
@@ -121,6 +122,8 @@ class Survey:
     n_blocks: int = 0
     width: int = 0
     named: bool = False
+    is_sparse: bool = False
+    has_offset: bool = False
     columns: dict[str, _Seen] = field(default_factory=dict)
     """Empty for a matrix that is used as it comes."""
     classes: Array = field(default_factory=lambda: np.zeros(0))
@@ -129,6 +132,7 @@ class Survey:
 
     @classmethod
     def of(cls, reading: Reading, sample_values: int, block: Rows) -> "Survey":
+        """With `sample_values` of 0, no row is kept."""
         rows = reading.counted(block)
         if rows is None:
             return cls(len(block))
@@ -143,12 +147,20 @@ class Survey:
             columns = {}
             if frame is not None and reading.learns_columns:
                 columns = {c: _see(frame, c, weight, reading.allows_missing) for c in frame.names}
-        totals = weight @ target if target.ndim == 2 else np.bincount(target, weight, len(classes))
-        n_stored = stored_values(rows.X)
-        size = rows.share * min(sample_values * n / max(n_stored, n), _MOST_SAMPLE_ROWS)
-        sample = _draw(rows, weight, target, totals, size)
         return cls(
-            len(block), rows.place, n, n_stored, 1, width, named, columns, classes, totals, [sample]
+            n_read=len(block),
+            place=rows.place,
+            n_rows=n,
+            n_stored=stored_values(rows.X),
+            n_blocks=1,
+            width=width,
+            named=named,
+            is_sparse=sparse.issparse(rows.X),
+            has_offset=rows.offset is not None,
+            columns=columns,
+            classes=classes,
+            class_totals=_class_totals(target, rows.weight, len(classes)),
+            sample=[_draw(rows, target, len(classes), sample_values)] if sample_values else [],
         )
 
     def merged(self, other: "Survey") -> "Survey":
@@ -225,10 +237,34 @@ def _see(frame: Frame, name: str, weight: Array, allows_missing: bool) -> _Seen:
     return _Seen(False, missing, weight[known].sum(), float(weight[known] @ values[known]))
 
 
-def _draw(rows: Rows, weight: Array, target: Array, totals: Array, size: float) -> Rows:
-    """Draw about `size` rows, half of them shared equally among the block's classes."""
-    shares = 1 / totals.sum() + 1 / (len(totals) * np.maximum(totals, 1e-300))
-    importance = weight * (target @ shares if target.ndim == 2 else shares[target])
-    rng = np.random.default_rng(0)
-    index, factor = draw_rows(importance, int(size) + 2, rng, compiled=False)
-    return replace(rows.take(index), weight=weight[index] * factor, cluster=None)
+def _class_totals(target: Array, weight: Array | None, n_classes: int) -> Array:
+    if target.ndim == 2:
+        return target.sum(axis=0) if weight is None else weight @ target
+    return np.bincount(target, weight, n_classes).astype(np.float64)
+
+
+def sample_rows(sample_values: int, n_rows: int, n_stored: int) -> float:
+    """Return the size of the whole sample, for rows that are filled as these are."""
+    return min(sample_values * n_rows / max(n_stored, n_rows), _MOST_SAMPLE_ROWS)
+
+
+def draw_sample(reading: Reading, sample_values: int, block: Rows) -> Rows | None:
+    """Return the block's part of the sample."""
+    if (rows := reading.counted(block)) is None:
+        return None
+    classes, target = reading.labels(rows.y)
+    return _draw(rows, target, len(classes), sample_values)
+
+
+def _draw(rows: Rows, target: Array, n_classes: int, sample_values: int) -> Rows:
+    """Draw the block's share of the sample, half of it shared equally among its classes."""
+    size = rows.share * sample_rows(sample_values, len(rows), stored_values(rows.X))
+    totals = _class_totals(target, rows.weight, n_classes)
+    shares = 1 / totals.sum() + 1 / (n_classes * np.maximum(totals, 1e-300))
+    importance = target @ shares if target.ndim == 2 else shares.take(target)
+    if rows.weight is not None:
+        importance *= rows.weight
+    compiled = stored_values(rows.X) > LARGE_STORED_VALUES
+    index, factor = draw_rows(importance, int(size) + 2, np.random.default_rng(0), compiled)
+    weight = factor if rows.weight is None else rows.weight[index] * factor
+    return replace(rows.take(index), weight=weight, cluster=None)

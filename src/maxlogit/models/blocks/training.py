@@ -8,8 +8,9 @@ import numpy as np
 
 from maxlogit.arrays import Array
 from maxlogit.models.blocks import as_source
+from maxlogit.models.blocks.outline import outline
 from maxlogit.models.blocks.rows import Rows, RowSource
-from maxlogit.models.blocks.survey import Reading, Survey
+from maxlogit.models.blocks.survey import Reading, Survey, draw_sample, sample_rows
 from maxlogit.models.encoding import Encoding
 from maxlogit.models.matrices import refuse_non_finite
 from maxlogit.models.targets import class_factors, read_family, read_offset, with_class_factors
@@ -17,6 +18,9 @@ from maxlogit.models.training import Training, read_training
 from maxlogit.objective.families import Family, Multinomial
 from maxlogit.objective.likelihood import Likelihood
 from maxlogit.objective.summed import Census, Summed
+
+# A remote sample costs rounds of its own, so it must leave out most of the rows.
+_MOST_HELD_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,7 @@ class Encoder:
             own_classes, target = self.reading.labels(rows.y)
         if not self.reading.soft_labels:
             numbers = np.searchsorted(self.classes, own_classes)
-            target = numbers.astype(self.family.target.dtype)[target]
+            target = numbers.astype(self.family.target.dtype).take(target)
         elif self.family.n_scores == 1:
             target = target[:, 1].copy()
         return Likelihood(design, replace(self.family, target=target, weight=rows.weight), offset)
@@ -122,23 +126,43 @@ def reread_blocks(model: Any, source: RowSource, counts: bool) -> BlockTraining:
 
 
 def _survey(source: RowSource, reading: Reading) -> Survey:
-    survey = source.fold(partial(Survey.of, reading, source.sample_values), Survey.merged)
+    sample_values = 0 if source.is_remote else source.sample_values
+    survey = source.fold(partial(Survey.of, reading, sample_values), Survey.merged)
     if survey is None or not survey.n_rows:
         raise ValueError("The data has no rows of positive weight.")
     return survey
 
 
 def _training(source: RowSource, survey: Survey, encoder: Encoder) -> BlockTraining:
-    try:
-        sample = encoder.encode(Rows.joined(survey.sample))
-    except ValueError:
-        source.fold(encoder.refuse_non_finite, max)  # The block at fault can say where it is.
-        raise
     census = Census(survey.n_rows, survey.n_stored, survey.n_blocks, survey.class_totals)
+    row = outline(survey, encoder.encoding, encoder.family)
+    if source.is_remote:
+        sample = _held_sample(source, encoder, row, census)
+    else:
+        sample = _gathered_sample(source, encoder, survey)
     return BlockTraining(
         encoder.encoding,
         encoder.classes,
-        likelihood=Summed(source, encoder, sample, census),
+        likelihood=Summed(source, encoder, row, census, sample),
         encoder=encoder,
         n_absent=survey.n_read - survey.n_rows,
     )
+
+
+def _gathered_sample(source: RowSource, encoder: Encoder, survey: Survey) -> Likelihood:
+    try:
+        return encoder.encode(Rows.joined(survey.sample))
+    except ValueError:
+        source.fold(encoder.refuse_non_finite, max)  # The block at fault can say where it is.
+        raise
+
+
+def _held_sample(
+    source: RowSource, encoder: Encoder, row: Likelihood, census: Census
+) -> Likelihood | None:
+    n_rows = int(sample_rows(source.sample_values, census.n_rows, census.n_stored)) + 1
+    if n_rows > _MOST_HELD_SHARE * census.n_rows:
+        return None
+    held = source.hold(partial(draw_sample, encoder.reading, source.sample_values))
+    n_stored = census.n_stored * n_rows // census.n_rows
+    return Summed(held, encoder.encode, row, replace(census, n_rows=n_rows, n_stored=n_stored))
