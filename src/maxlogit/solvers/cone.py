@@ -112,10 +112,10 @@ class Cone:
             for side, found in zip(sides, (rows.data > 0, rows.data < 0), strict=True):
                 places, classes = np.divmod(rows.indices[found], n_scores)
                 side[columns[places], classes] = True
-            unsettled = (self.open & ~sides.all(axis=0)).any(axis=1)[columns]
+            unsettled = (self.open & ~(sides[0] & sides[1]))[columns].any(axis=1)
             if done >= len(self.better) or not unsettled.any():
                 return sides[:, self.open]
-            kept = np.flatnonzero(unsettled[:-1])
+            kept = np.flatnonzero(unsettled & (columns < width - 1))
             if 0 < len(kept) <= _MOST_COPIED_SHARE * design.shape[1]:
                 design, columns = design.columns(kept), np.append(columns[kept], width - 1)
             contrasts = slice(done, done + _rows_holding(_VALUES_PER_SLICE, design))
