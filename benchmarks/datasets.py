@@ -51,7 +51,7 @@ def fashion(data: Path) -> tuple[np.ndarray, np.ndarray]:
 def tagger(data: Path) -> tuple[sp.csr_matrix, np.ndarray]:
     """One row per word of the English Web Treebank, with its neighbours and the tags before it."""
     sentences = tagged_sentences(data / "ud/en_ewt-ud-train.conllu.gz")
-    X = DictVectorizer().fit_transform(row for pair in sentences for row in _word_features(*pair))
+    X = DictVectorizer().fit_transform(row for pair in sentences for row in word_features(*pair))
     return _with_int32_indices(X), _codes([tag for _, tags in sentences for tag in tags])
 
 
@@ -65,7 +65,7 @@ def tagged_sentences(path: Path) -> list[tuple[list[str], list[str]]]:
     return sentences
 
 
-def _word_features(words: list[str], tags: list[str]) -> Iterator[dict[str, str]]:
+def word_features(words: list[str], tags: list[str]) -> Iterator[dict[str, str]]:
     padded = ["<s>", "<s>", *(word.lower() for word in words), "</s>", "</s>"]
     history = ["<s>", "<s>", *tags]
     for i, word in enumerate(words):

@@ -39,7 +39,7 @@ def error_rate(split: Split, predicted: Any) -> float:
 def load_events(data: Path) -> tuple[list[dict[str, str]], list[str]]:
     """The rows of the `tagger` race, before they are encoded."""
     sentences = datasets.tagged_sentences(data / "ud/en_ewt-ud-train.conllu.gz")
-    contexts = [row for pair in sentences for row in datasets._word_features(*pair)]
+    contexts = [row for pair in sentences for row in datasets.word_features(*pair)]
     return contexts, [tag for _, tags in sentences for tag in tags]
 
 

@@ -67,12 +67,25 @@ def scatter_moments(starts: Array, columns: Array, values: Array, mass: Array, o
 @kernel
 def add_gram(starts: Array, columns: Array, values: Array, weight: Array, out: Array) -> None:
     """Add the upper triangle of [X 1]' diag(weight) [X 1]. Each row's columns must ascend."""
-    last = out.shape[0] - 1
+    last, total = np.uintp(out.shape[0] - 1), 0.0
+    one, two = np.uintp(1), np.uintp(2)
     for i in range(weight.size):
-        stop = starts[i + 1]
-        out[last, last] += weight[i]
-        for entry in range(starts[i], stop):
-            row, amount = out[columns[entry]], values[entry] * weight[i]
-            row[last] += amount
-            for other in range(entry, stop):
-                row[columns[other]] += amount * values[other]
+        entry, stop = np.uintp(starts[i]), np.uintp(starts[i + 1])
+        total += weight[i]
+        # Two entries at a time, which halves the short loops and their mispredicted ends.
+        while entry + one < stop:
+            a, b = columns[entry], columns[entry + one]
+            of_a, of_b = values[entry] * weight[i], values[entry + one] * weight[i]
+            out[a, last] += of_a
+            out[b, last] += of_b
+            out[a, a] += of_a * values[entry]
+            for other in range(entry + one, stop):
+                column, value = columns[other], values[other]
+                out[a, column] += of_a * value
+                out[b, column] += of_b * value
+            entry += two
+        if entry < stop:
+            a, of_a = columns[entry], values[entry] * weight[i]
+            out[a, last] += of_a
+            out[a, a] += of_a * values[entry]
+    out[last, last] += total

@@ -43,7 +43,7 @@ class Quadratic:
     def solve(self, terms: Array, guess: Array | None, effort: int) -> Array:
         """Return the best move. `terms` comes from `model_terms`.
 
-        A large model gets `effort` factorisations a round, and so may be solved only roughly.
+        A compiled model gets `effort` factorisations a round, and so may be solved only roughly.
         """
         coef, lasso, least, greatest, gradient = terms.T[:5]
         # Coefficients well inside their lasso weight stay at zero; the next step looks again.
@@ -58,17 +58,18 @@ class Quadratic:
         live = np.flatnonzero(live)
         enough = _SWEEP_PRECISION * sweep(live, 1) if lasso.any() or self._sweeps_suffice else 0.0
         many = self._compiled and len(live) > _FEW_COEFFICIENTS
-        if many and not self._sweeps_suffice and lasso.any():
-            sweep(live, 8)
+        # Compiled sweeps move coefficients to their kinks more cheaply than factorisations do.
+        burst = max(8, 4000 // (len(live) + 20)) if self._compiled else 1
+        if self._compiled and not self._sweeps_suffice and lasso.any():
+            sweep(live, burst)
         for rounds in range(_MOST_ROUNDS // 5 if many else _MOST_ROUNDS):
             exact = not (self._sweeps_suffice and self._sweep_loose(terms, move, enough))
-            # Sweeps move many coefficients to their kinks more cheaply than large factorisations.
-            tries = range(effort if many else len(live) + 1)
+            tries = range(effort if self._compiled else len(live) + 1)
             settled = not exact or any(self._solve_loose(terms, move) for _ in tries)
             loose = _loose(terms, move)
             if settled and exact and len(loose) == len(live):
                 break
-            moved = sweep(live, 1 if settled else 8)
+            moved = sweep(live, 1 if settled else burst)
             if settled and np.array_equal(loose, _loose(terms, move)):
                 break
             if moved <= 10 * enough and (settled or rounds >= 2):
