@@ -1,3 +1,5 @@
+import importlib.util
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -20,3 +22,11 @@ def shared():
     if not folder.is_dir():
         pytest.skip("needs the ../shared folder of data and reference values")
     return folder
+
+
+@pytest.fixture(scope="session")
+def cases(shared):
+    spec = importlib.util.spec_from_file_location("cases", shared / "hard_cases" / "cases.py")
+    module = sys.modules["cases"] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

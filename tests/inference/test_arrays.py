@@ -1,7 +1,5 @@
 """`infer`, fits from sums, and the shared hard cases."""
 
-import importlib.util
-import sys
 import warnings
 
 import numpy as np
@@ -69,14 +67,6 @@ def test_raw_powers_of_a_year_lose_no_digits(table, cov, firth):
     )
     assert_allclose(raw.table().iloc[[1, 4]], centred.table().iloc[[1, 4]], rtol=1e-5)
     assert_allclose(raw.predict(interval=True), centred.predict(interval=True), rtol=1e-5)
-
-
-@pytest.fixture(scope="module")
-def cases(shared):
-    spec = importlib.util.spec_from_file_location("cases", shared / "hard_cases" / "cases.py")
-    module = sys.modules["cases"] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
 
 
 def fits_of(case):

@@ -1,17 +1,6 @@
-import importlib.util
-import sys
-
 import pytest
 
 import maxlogit as ml
-
-
-@pytest.fixture(scope="module")
-def cases(shared):
-    spec = importlib.util.spec_from_file_location("cases", shared / "hard_cases" / "cases.py")
-    module = sys.modules["cases"] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
 
 
 def test_every_estimator_case_is_right_on_default_settings(cases):

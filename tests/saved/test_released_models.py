@@ -12,11 +12,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import maxlogit as ml
 from maxlogit.files.model import KINDS
-from maxlogit.store.archive import VERSION, read_archive
+from maxlogit.store.archive import VERSION, read_archive, write_archive
 
 HERE = Path(__file__).parent
 MELONS_FILE = HERE.parents[1] / "examples" / "watermelon_3.0.csv"
@@ -81,6 +83,30 @@ def test_it_opens_and_predicts_as_it_did(path):
 
 def test_every_kind_of_the_current_version_is_kept():
     assert {read_archive(path)[0] for path in HERE.glob(f"v{VERSION}/*.model")} == set(KINDS)
+
+
+def places(value):
+    """Yield every container in a state with each of its first few keys."""
+    if isinstance(value, dict | list):
+        for key in list(value) if isinstance(value, dict) else range(min(len(value), 2)):
+            yield value, key
+            yield from places(value[key])
+
+
+@pytest.mark.parametrize("name", MODELS)
+@given(data=st.data())
+def test_an_edited_state_opens_or_gets_a_clear_error(name, data, tmp_path_factory):
+    kind, state = read_archive(HERE / "v1" / f"{name}.model")
+    container, key = data.draw(st.sampled_from(list(places(state))))
+    junk = [None, -1, 2**40, np.nan, "x", [], {}, [[1]], np.ones(3), np.zeros((0, 2), int)]
+    container[key] = data.draw(st.sampled_from(junk))
+    path = tmp_path_factory.getbasetemp() / "edited.model"
+    write_archive(path, kind, state)
+    try:
+        model = ml.load(path, features if name == "functions" else None)
+    except ValueError as error:
+        model = str(error)
+    assert getattr(model, "kind", None) == kind or "edited.model" in model or "features" in model
 
 
 if __name__ == "__main__":

@@ -12,12 +12,12 @@ from maxlogit.objective.curvature import Curvature
 from maxlogit.objective.penalised import Objective, Point
 from maxlogit.objective.sampling import draw_rows
 from maxlogit.objective.summed import SummedCurvature
+from maxlogit.solvers.factors import Factors
 from maxlogit.solvers.method import DEFAULT_TOL, Step
 from maxlogit.solvers.metrics import (
     Cholesky,
     ClassBlocks,
     Diagonal,
-    Factors,
     Metric,
     stiffen_common_shift,
 )

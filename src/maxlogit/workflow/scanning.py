@@ -1,7 +1,8 @@
 """A file too large to load, with its rows prepared block by block as a loaded table's are."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Generator
+from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
@@ -30,15 +31,16 @@ class PreparedScan(Scan):
         """Make one pass for the classes, the levels and the missing values."""
         labels, missing, n_rows, n_incomplete = dict[Any, None](), Counter[str](), 0, 0
         names: list[str] = []
-        for rows in super().blocks():
-            n_rows += len(rows)
-            labels |= dict.fromkeys(factorised(rows.y)[1])
-            if len(labels) > 1:
-                find_classes(list(labels), subject, hint, self.n_rows)  # refuses too many early
-            if isinstance(rows.X, pa.Table):
-                names = rows.X.column_names
-                missing.update(missing_counts(rows.X, names))
-                n_incomplete += int(np.sum(~complete_rows(rows.X, names)))
+        with closing(super().blocks()) as blocks:
+            for rows in blocks:
+                n_rows += len(rows)
+                labels |= dict.fromkeys(factorised(rows.y)[1])
+                if len(labels) > 1:
+                    find_classes(list(labels), subject, hint, self.n_rows)  # refuses too many early
+                if isinstance(rows.X, pa.Table):
+                    names = rows.X.column_names
+                    missing.update(missing_counts(rows.X, names))
+                    n_incomplete += int(np.sum(~complete_rows(rows.X, names)))
         if not n_rows:
             raise ValueError(f"{subject} has no values.")
         columns = self.schema.columns if isinstance(self.schema, Schema) else []
@@ -59,15 +61,16 @@ class PreparedScan(Scan):
         columns = [replace(c, holds="time") if c.name in dates else c for c in encoding.columns]
         return replace(encoding, columns=columns)
 
-    def blocks(self) -> Iterator[Rows]:
+    def blocks(self) -> Generator[Rows, None, None]:
         index = None if self.two_classes is None else ClassIndex(self.two_classes)
-        for rows in super().blocks():
-            if index is not None:
-                rows = replace(rows, y=index.numbers(rows.y))
-            if self._retyping is not None:
-                rows = replace(rows, X=self._retyping.frame(rows.X))
-            if self.drops_incomplete:
-                complete = complete_rows(rows.X, rows.X.column_names)
-                rows = rows if complete.all() else rows.take(np.flatnonzero(complete))
-            if len(rows):
-                yield rows
+        with closing(super().blocks()) as blocks:
+            for rows in blocks:
+                if index is not None:
+                    rows = replace(rows, y=index.numbers(rows.y))
+                if self._retyping is not None:
+                    rows = replace(rows, X=self._retyping.frame(rows.X))
+                if self.drops_incomplete:
+                    complete = complete_rows(rows.X, rows.X.column_names)
+                    rows = rows if complete.all() else rows.take(np.flatnonzero(complete))
+                if len(rows):
+                    yield rows

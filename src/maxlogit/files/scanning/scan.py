@@ -8,7 +8,7 @@ from contextlib import closing
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -154,7 +154,7 @@ class Scan(RowSource):
     def n_rows(self) -> int:
         return self._reader.n_rows
 
-    def blocks(self) -> Iterator[Rows]:
+    def blocks(self) -> Generator[Rows, None, None]:
         """Make one pass over the rows that have a label."""
         _ = self.schema
         self._tell_notes()
@@ -176,7 +176,7 @@ class Scan(RowSource):
     def fold(
         self, work: Callable[[Rows], Result | None], combine: Callable[[Result, Result], Result]
     ) -> Result | None:
-        with closing(cast(Generator[Rows, None, None], self.blocks())) as blocks:
+        with closing(self.blocks()) as blocks:
             return fold_in_order(map(work, blocks), combine)
 
     def predict(self, encoding: Encoding, work: Callable[[Rows], Array], like: Array) -> Array:

@@ -113,7 +113,10 @@ class WeightedFeatures(Model):
 
 def _saved_features(state: dict[str, Any], n_labels: int) -> Crossed | Computed:
     if "features" in state:
-        return Computed(saved_vocabulary(state["features"]), state["functions"])
+        functions = state["functions"]
+        if not isinstance(functions, list | None):
+            raise ValueError("its feature functions are not a list of names")
+        return Computed(saved_vocabulary(state["features"]), functions)
     vocabulary, pairs = saved_vocabulary(state["predicates"]), state["pairs"]
     if pairs is not None:
         parts = (np.ones(len(pairs["classes"]), bool), pairs["classes"], pairs["starts"])
