@@ -17,7 +17,7 @@ from benchmarks.clock import Clock
 from benchmarks.race import Entrant, Race, Skip
 
 REPEATS = 3
-RUN_ONCE_ABOVE = 10.0  # seconds
+RUN_ONCE_ABOVE = 20.0  # Seconds; above what a first call spends compiling.
 # Three calls of a millisecond each are mostly noise, so these are repeated for this many seconds.
 SHORTEST_TRIAL = 0.1
 TOO_SLOW = "stopped: too slow to win"

@@ -148,8 +148,9 @@ def _sort_classes(values: Array, codes: Array) -> tuple[Array, Array]:
     if not all(isinstance(item, str) for item in items):
         values = np.array(items)
         if values.dtype.kind not in "biuf" or values.ndim != 1:
+            verb = "mixes" if len(set(map(type, items))) > 1 else "holds"
             raise ValueError(
-                f"Unknown label type: y holds {listing(map(repr, items), len(items), 5)}. "
+                f"Unknown label type: y {verb} {listing(map(repr, items), len(items), 5)}. "
                 "Make the labels all numbers or all text, as `y.astype(str)` does."
             )
         _check_whole(values[codes])
