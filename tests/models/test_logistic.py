@@ -41,6 +41,7 @@ def test_watermelon():
 
 @pytest.mark.parametrize("n_classes", [2, 4])
 @pytest.mark.parametrize("class_weight", [None, "balanced", {0: 3}])
+@pytest.mark.filterwarnings("ignore:'Cs?' was deprecated:FutureWarning")  # scikit-learn's own C
 def test_the_objective_is_scikit_learns(n_classes, class_weight, rng):
     X, y = make(n_classes=n_classes)
     weight, options = rng.random(len(y)), {"C": 0.3, "class_weight": class_weight}
