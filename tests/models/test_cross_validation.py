@@ -22,8 +22,8 @@ def make(n_classes=2, n=150):
     ("n_classes", "scoring"),
     [(2, "neg_log_loss"), (3, "neg_log_loss"), (2, "roc_auc"), (3, "f1_macro")],
 )
-@pytest.mark.filterwarnings("ignore:'Cs?' was deprecated:FutureWarning")  # scikit-learn's own C
-@pytest.mark.filterwarnings("ignore:The parameter 'use_legacy_attributes':FutureWarning")
+# scikit-learn 1.10 deprecates its own C, Cs, C_ and use_legacy_attributes.
+@pytest.mark.filterwarnings("ignore:'?(C|The parameter 'use_legacy).* was deprecated:FutureWarning")
 def test_results_and_layout_are_scikit_learns(n_classes, scoring, rng):
     X, y = make(n_classes)
     weight = rng.random(len(y))
