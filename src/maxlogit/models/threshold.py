@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from maxlogit.arrays import Array
+from maxlogit.models.performance import Ranking
 
 # Each takes the events and non-events above the threshold, and the totals of both.
 _METRICS: dict[str, Callable[[Array, Array, float, float], Array]] = {
@@ -32,16 +33,12 @@ def check_threshold(threshold: Any, n_classes: int) -> None:
 
 def best_threshold(scores: Array, event: Array, weight: Array | None, metric: str) -> float:
     """Return the best cut on log-odds `scores` as a probability, midway between two rows."""
-    weight = np.ones(len(scores)) if weight is None else weight
-    order = np.flatnonzero(weight)
-    order = order[np.argsort(-scores[order])]
     # A threshold is a probability, which cannot tell log-odds apart beyond this.
-    scores, share = np.minimum(scores[order], 30.0), event[order].astype(np.float64)
-    hits = np.append(0.0, np.cumsum(weight[order] * share))
-    alarms = np.append(0.0, np.cumsum(weight[order] * (1 - share)))
+    ranking = Ranking.of(event, np.minimum(scores, 30.0), weight)
+    hits, alarms = ranking.true_positives, ranking.false_positives
     if not (hits[-1] and alarms[-1]):
         raise ValueError("Tuning a threshold needs held-out rows of both classes.")
-    above, below = np.append(np.inf, scores), np.append(scores, -np.inf)
-    merit = np.where(above > below, _METRICS[metric](hits, alarms, hits[-1], alarms[-1]), -np.inf)
+    above, below = ranking.thresholds, np.append(ranking.thresholds[1:], -np.inf)
+    merit = _METRICS[metric](hits, alarms, hits[-1], alarms[-1])
     best = merit.argmax()
     return float(special.expit((above[best] + below[best]) / 2))
