@@ -94,15 +94,15 @@ class Curvature:
         design, family = self.likelihood.design, self.likelihood.family
         if isinstance(family, Binary) and sample is None and self.likelihood.is_one_block:
             return family.hessian(design, self.state, centre, np.float64)
-        one_block = only_class is not None or isinstance(family, Binary)
-        size = self.likelihood.shape[0] * (1 if one_block else family.n_scores)
-        row_cost = design.gram_cost() if one_block else family.hessian_cost(design)
+        one_class = only_class is not None or isinstance(family, Binary)
+        size = self.likelihood.shape[0] * (1 if one_class else family.n_scores)
+        row_cost = design.gram_cost() if one_class else family.hessian_cost(design)
         # Enough rows to outweigh adding up the matrices, few enough to stay in cache.
-        most_rows = max(256, int(min(max(6 * size**2, 1e6 if one_block else 1e5), 1e8) / row_cost))
+        most_rows = max(256, int(min(max(6 * size**2, 1e6 if one_class else 1e5), 1e8) / row_cost))
 
         def term(part: slice) -> Array:
             index, factor = (part, None) if sample is None else (sample[0][part], sample[1][part])
-            if one_block:
+            if one_class:
                 weight = self.diagonal[index, only_class or 0]
                 weight = np.ascontiguousarray(weight) if factor is None else weight * factor
                 return design.rows(index).gram(weight, centre, dtype)
