@@ -19,13 +19,14 @@ from maxlogit.objective.likelihood import Likelihood
 from maxlogit.objective.penalised import Objective, Point
 from maxlogit.solvers.descent import Solution, descend
 from maxlogit.solvers.history import History
-from maxlogit.solvers.method import Proposal, Settings
+from maxlogit.solvers.method import Method, Proposal, Settings, Step
 from maxlogit.solvers.minimise import minimise
-from maxlogit.solvers.quasi_newton import LBFGS
+from maxlogit.solvers.quasi_newton import Secants
 from maxlogit.solvers.stopping import Accuracy
 
 _MOST_STEPS = 1000
 _MOST_RETRY_STEPS = 80
+_MOST_SECANTS = 5
 # Up to this many rows times coefficients squared, an evaluation takes a few milliseconds.
 _FEW_PRODUCTS = 2e7
 # A pseudo-count that keeps a fit finite, yet is too small for an outlier to lever.
@@ -79,22 +80,28 @@ class Jeffreys(Likelihood):
         return loss + (self.at_even_odds.log_det - known.log_det) / 2, gradient, scores
 
 
-class _Scoring(LBFGS):
+class _Scoring(Method):
     """Fisher scoring, with BFGS updates for the penalty's own curvature.
 
     Each evaluation needs the exact information anyway, so no cheaper metric would save time.
     """
 
+    def __init__(self, objective: Objective, settings: Settings) -> None:
+        super().__init__(objective, settings)
+        self._secants = Secants(_MOST_SECANTS)
+
     def propose(self, point: Point) -> Proposal:
         likelihood: Any = self.objective.likelihood
         metric = likelihood.information(self.objective.movable, point.scores)
-        proposal = Proposal.along(point, self._direction(metric, point.gradient))
+        step = self._secants.direction(metric.solve, point.gradient, rescale=False)
+        proposal = Proposal.along(point, step)
         return replace(proposal, gap=proposal.decrement)
 
+    def observe(self, step: Step) -> None:
+        self._secants.add(step)
+
     def recover(self) -> bool:
-        had_updates = bool(self._pairs)
-        self._pairs.clear()
-        return had_updates
+        return self._secants.clear()
 
 
 def minimise_penalised(objective: Objective, settings: Settings, start: Point) -> Solution:

@@ -1,6 +1,7 @@
 """BFGS and its limited-memory form, started from a metric rather than the identity."""
 
 from collections import deque
+from collections.abc import Callable
 
 import numpy as np
 from scipy.linalg.blas import daxpy
@@ -12,8 +13,46 @@ from maxlogit.solvers.method import Method, Proposal, Settings, Step
 from maxlogit.solvers.metrics import Metric
 
 
+class Secants:
+    """The latest steps, each with the change of the gradient along it."""
+
+    def __init__(self, most: int) -> None:
+        self._pairs: deque[tuple[Array, Array, float]] = deque(maxlen=most)
+
+    def add(self, step: Step) -> None:
+        old, new = step.old, step.new
+        move, turn = (new.coef - old.coef).ravel(), (new.gradient - old.gradient).ravel()
+        if (bend := float(move @ turn)) > 1e-290:
+            self._pairs.append((move, turn, bend))
+
+    def clear(self) -> bool:
+        """Forget them, and say whether there were any."""
+        had_some = bool(self._pairs)
+        self._pairs.clear()
+        return had_some
+
+    def direction(self, solve: Callable[[Array], Array], gradient: Array, rescale: bool) -> Array:
+        """Return the BFGS step, by the two-loop recursion of Nocedal (1980), Math. Comp. 35(151).
+
+        `solve` inverts the initial matrix. With `rescale`, the newest pair says by how much the
+        curvature as a whole has changed from it.
+        """
+        vector = -gradient.ravel()
+        shares = []
+        for move, turn, bend in reversed(self._pairs):
+            shares.append(move @ vector / bend)
+            daxpy(turn, vector, a=-shares[-1])
+        vector = solve(vector.reshape(gradient.shape)).ravel()
+        if rescale and self._pairs:
+            _, turn, bend = self._pairs[-1]
+            vector *= bend / max(float(turn @ solve(turn.reshape(gradient.shape)).ravel()), 1e-300)
+        for move, turn, bend in self._pairs:
+            daxpy(move, vector, a=shares.pop() - turn @ vector / bend)
+        return vector.reshape(gradient.shape)
+
+
 class LBFGS(Method):
-    """The two-loop recursion of Nocedal (1980), Math. Comp. 35(151)."""
+    """BFGS over the last few steps."""
 
     least_steps_per_metric = 4
 
@@ -21,8 +60,7 @@ class LBFGS(Method):
         super().__init__(objective, settings)
         self._ladder = Ladder(objective, settings.seed, tol=settings.tol)
         self._metric: Metric | None = None
-        self._pairs: deque[tuple[Array, Array, float]] = deque(maxlen=self._memory())
-        self._scale = 1.0
+        self._secants = Secants(self._memory())
 
     def _memory(self) -> int:
         """Keep as many pairs as cost no more than about half a pass."""
@@ -32,42 +70,22 @@ class LBFGS(Method):
     def propose(self, point: Point) -> Proposal:
         if self._metric is None or self._ladder.is_due(point.value, self.least_steps_per_metric):
             self._metric = self._ladder.build(point)
-            self._scale = 1.0
             if self._ladder.rung.kind != "diagonal":
-                self._pairs.clear()
-        if self._pairs:
-            # The newest pair says by how much the curvature as a whole has changed.
-            _, turn, bend = self._pairs[-1]
-            size = turn @ self._metric.solve(turn.reshape(point.coef.shape)).ravel()
-            self._scale = bend / max(float(size), 1e-300)
-        step = self.objective.balance(self._direction(self._metric, point.gradient))
+                self._secants.clear()
+        step = self._secants.direction(self._metric.solve, point.gradient, rescale=True)
+        step = self.objective.balance(step)
         decrement = -float(np.vdot(point.gradient, step))
         near = decrement < 100 * self.settings.tol * point.value
         gap = self._metric.gap(point.gradient, decrement) if near else decrement
         return Proposal(step, decrement, gap)
 
-    def _direction(self, metric: Metric, gradient: Array) -> Array:
-        vector = -gradient.ravel()
-        shares = []
-        for move, turn, bend in reversed(self._pairs):
-            shares.append(move @ vector / bend)
-            daxpy(turn, vector, a=-shares[-1])
-        vector = metric.solve(vector.reshape(gradient.shape)).ravel()
-        vector *= self._scale
-        for move, turn, bend in self._pairs:
-            daxpy(move, vector, a=shares.pop() - turn @ vector / bend)
-        return vector.reshape(gradient.shape)
-
     def observe(self, step: Step) -> None:
         self._ladder.observe(step)
-        old, new = step.old, step.new
-        move, turn = (new.coef - old.coef).ravel(), (new.gradient - old.gradient).ravel()
-        if (bend := float(move @ turn)) > 1e-290:
-            self._pairs.append((move, turn, bend))
+        self._secants.add(step)
 
     def recover(self) -> bool:
         self._metric = None
-        self._pairs.clear()
+        self._secants.clear()
         return self._ladder.retry()
 
 
