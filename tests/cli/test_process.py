@@ -27,8 +27,8 @@ def modules_after(line):
 
 def test_commands_load_only_what_they_need(patients):
     assert not modules_after("--help") & {"numpy", "pyarrow", "pandas", "scipy"}
-    for line in ("fit patients.csv --target y -o m", "predict m patients.csv"):
-        assert not modules_after(line) & {"sklearn", "numba", "formulaic", "matplotlib"}
+    for line in ("fit patients.csv --target y -o m", "predict m patients.csv", "show m"):
+        assert not modules_after(line) & {"sklearn", "numba", "pandas", "matplotlib"}
 
 
 def test_data_can_come_down_a_pipe_and_json_survives_an_ascii_terminal(examples):

@@ -1,13 +1,9 @@
 import os
-from dataclasses import fields
 from pathlib import Path
 
 import pytest
-import typer
 
-from maxlogit.cli.app import app
 from maxlogit.store.archive import read_archive, write_archive
-from maxlogit.workflow.options import ApplyOptions, ColumnOptions, FileOptions, ModelOptions
 
 FIT = "fit patients.csv --target y"
 
@@ -111,17 +107,3 @@ def test_an_edited_model_file_is_refused(cli, patients, entry):
     kind, state = read_archive("m")
     write_archive("m", kind, state | {"workflow": entry})
     assert "damaged" in cli.refused("show m")
-
-
-def test_every_flag_reaches_the_library_and_every_option_has_a_flag():
-    commands = typer.main.get_command(app).commands
-    own = {"data", "model", "report", "output", "as_json"}
-
-    def flags(*names):
-        return {parameter.name for name in names for parameter in commands[name].params} - own
-
-    def options(*kinds):
-        return {field.name for kind in kinds for field in fields(kind)}
-
-    assert flags("fit") == options(ColumnOptions, ModelOptions, FileOptions)
-    assert flags("predict", "evaluate") == options(ApplyOptions, FileOptions)

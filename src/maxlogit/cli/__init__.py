@@ -1,7 +1,4 @@
-"""The `maxlogit` command. Each command parses its options, calls `maxlogit.workflow` and prints.
-
-Commands import what they call only when they run, so that `--help` loads no heavy library.
-"""
+"""The `maxlogit` command. Each command parses its options, calls `maxlogit.workflow` and prints."""
 
 import gc
 import os
@@ -9,10 +6,10 @@ import signal
 import sys
 from collections.abc import Sequence
 
-import typer
+import click
 
 from maxlogit.cli import terminal
-from maxlogit.cli.app import app
+from maxlogit.cli.commands import app
 
 BAD_INPUT = 2
 CLOSED_PIPE = 141  # what a shell reports for SIGPIPE
@@ -34,12 +31,11 @@ def main() -> None:
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command and return its exit status. Bad input gives one plain message."""
-    command = typer.main.get_command(app)
     try:
         try:
-            with command.make_context("maxlogit", list(arguments) or ["--help"]) as context:
-                command.invoke(context)
-        except typer.Exit as stop:
+            with app.make_context("maxlogit", list(arguments) or ["--help"]) as context:
+                app.invoke(context)
+        except click.exceptions.Exit as stop:
             return stop.exit_code
         finally:
             sys.stdout.flush()
@@ -47,15 +43,15 @@ def run(arguments: Sequence[str]) -> int:
         return 128 + signal.SIGINT
     except BrokenPipeError:
         return CLOSED_PIPE
-    except (typer.TyperException, ValueError, OSError, MemoryError) as error:
+    except (click.ClickException, ValueError, OSError, MemoryError) as error:
         terminal.tell(f"Error: {_explain(error)}")
         return BAD_INPUT
     return 0
 
 
 def _explain(error: Exception) -> str:
-    if isinstance(error, typer.TyperException):
-        return error.format_message()
+    if isinstance(error, click.ClickException):
+        return " ".join(error.format_message().split())
     if isinstance(error, MemoryError):
         return f"This job does not fit in memory. {error}"
     if isinstance(error, OSError) and error.strerror:

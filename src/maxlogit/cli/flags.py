@@ -1,66 +1,67 @@
-"""The arguments and options that several commands share, and their way into the library."""
+"""The fields of `workflow.options` as a command's flags, and back."""
 
-from dataclasses import fields
-from typing import Annotated, Any, TypeVar
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import Field, fields
+from typing import Any, TypeVar
 
-import typer
+import click
 
-from maxlogit.workflow.options import Options
+from maxlogit.workflow.options import Options, flag
 
 Kind = TypeVar("Kind", bound=Options)
 
-COLUMNS, READING = "Columns", "Reading the file (found from the file if not given)"
+
+class Flag(click.Option):
+    def __init__(self, *names: Any, heading: str = "Options", **settings: Any) -> None:
+        super().__init__(*names, **settings)
+        self.heading = heading
 
 
-def option(help: str, *names: str, panel: str | None = None, **more: Any) -> Any:
-    return typer.Option(*names, help=help, rich_help_panel=panel, show_default=False, **more)
+class Command(click.Command):
+    """Its help lists the flags under their headings."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(ctx):
+            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
+                sections.setdefault(getattr(parameter, "heading", "Options"), []).append(record)
+        for heading, records in sections.items():
+            with formatter.section(heading):
+                formatter.write_dl(records)
 
 
-def column(help: str, panel: str | None = None) -> Any:
-    return option(help, panel=panel, metavar="COL")
+def flags_of(kind: type[Options], only: Collection[str] = (), but: str = "") -> list[Flag]:
+    wanted = (each for each in fields(kind) if each.name in (only or [each.name]))
+    return [_flag(each) for each in wanted if each.name != but]
 
 
-def gather(kind: type[Kind], context: typer.Context) -> Kind:
+def gather(kind: type[Kind], given: Mapping[str, Any]) -> Kind:
     """Collect the command's options that are fields of `kind`."""
-    given = {f.name: context.params.get(f.name) for f in fields(kind)}
-    return kind(**{name: value for name, value in given.items() if value is not None})
+    values = {each.name: given.get(each.name) for each in fields(kind)}
+    return kind(**{name: value for name, value in values.items() if value is not None})
 
 
-Model = Annotated[str, typer.Argument(metavar="MODEL", help="A saved model.")]
-Data = Annotated[
-    str, typer.Argument(metavar="DATA", help="A file of data, or - for standard input.")
-]
-Json = Annotated[bool, option("Print one JSON object.", "--json")]
-Threshold = Annotated[
-    float | None, option("Predict the event above this probability.", metavar="P")
-]
-
-Target = Annotated[str | None, column("The column to predict, by name or position.", COLUMNS)]
-Drop = Annotated[list[str] | None, column("Leave out columns, as in a,b.", COLUMNS)]
-Keep = Annotated[list[str] | None, column("Use columns that look like identifiers.", COLUMNS)]
-Categorical = Annotated[list[str] | None, column("Read columns as categories.", COLUMNS)]
-Weights = Annotated[str | None, column("Each row's weight.", COLUMNS)]
-ExactLabels = Annotated[
-    bool, option("Keep apart labels that differ in case.", "--exact-labels", panel=COLUMNS)
-]
-Labels = Annotated[str | None, column("The labels, if the model does not know where.", COLUMNS)]
-Text = Annotated[str | None, column("The text, if not where it was in training.", COLUMNS)]
-Offset = Annotated[str | None, column("The offset, if not where it was in training.", COLUMNS)]
+def _flag(field: Field[Any]) -> Flag:
+    spelling, settings = flag(field.name), dict[str, Any](field.metadata, default=field.default)
+    if field.type == bool | None:
+        spelling += f"/{flag('no_' + field.name)}"
+    elif field.type is bool:
+        settings["is_flag"] = True
+    else:
+        settings |= {"type": _READERS.get(field.type, str), "multiple": field.default == ()}
+    short = [f"-{field.name}"] * (len(field.name) == 1)
+    return Flag([spelling, *short, field.name], **settings)
 
 
-def _reading(help: str, metavar: str) -> Any:
-    return option(help, panel=READING, metavar=metavar)
+def _number_or_name(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text
 
 
-Encoding = Annotated[str | None, _reading("Such as gb18030, if not UTF-8.", "NAME")]
-Format = Annotated[
-    str | None, _reading("csv, xlsx, parquet, jsonl, libsvm, events, conllu or tokens.", "NAME")
-]
-Separator = Annotated[str | None, _reading("One character, tab or space.", "CHAR")]
-Header = Annotated[
-    bool | None,
-    option("Whether names stand above the data.", "--header/--no-header", panel=READING),
-]
-Sheet = Annotated[str | None, _reading("A workbook's sheet.", "NAME")]
-Decimal = Annotated[str | None, _reading("The decimal mark: . or ,", "CHAR")]
-DateOrder = Annotated[str | None, _reading("dmy or mdy.", "ORDER")]
+_READERS: dict[Any, Callable[[str], Any]] = {
+    int | None: int,
+    float | None: float,
+    float | str | None: _number_or_name,
+}

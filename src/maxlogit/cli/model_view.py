@@ -7,8 +7,7 @@ from typing import Any
 from maxlogit.cli import terminal
 from maxlogit.errors import listing
 from maxlogit.workflow.bundle import Bundle
-from maxlogit.workflow.description import coefficients, describe
-from maxlogit.workflow.weights import Weights, weights_of
+from maxlogit.workflow.description import Weights, coefficients, describe, weights_of
 
 _MOST_SHOWN = 100  # an estimator with more weights shows only its largest
 _TOP, _TOP_PER_CLASS = 20, 5
@@ -17,6 +16,8 @@ _TOP, _TOP_PER_CLASS = 20, 5
 def model_lines(
     bundle: Bundle, as_json: bool, top: int | None = None, profile: bool = False
 ) -> list[str]:
+    if top and bundle.model.kind == "logit":
+        raise ValueError("--top does not apply to a table of odds ratios, which is shown whole.")
     record = describe(bundle)
     if as_json:
         return terminal.json_lines(record | coefficients(bundle, top, profile))

@@ -2,12 +2,13 @@
 
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from time import perf_counter
 
 from maxlogit.cli.terminal import escaped
-from maxlogit.workflow.progress import Share
+
+Share = Callable[[], float | None]
 
 _DELAY = 0.7  # seconds; quicker commands show no bar, and do not pay for importing one
 _PAUSE = 0.1

@@ -1,4 +1,4 @@
-"""A model's scores on a file, as `evaluate` prints them."""
+"""A model's scores and a race's results, as `evaluate` and `compare` print them."""
 
 import math
 from collections.abc import Iterator
@@ -51,3 +51,18 @@ def _size(record: dict[str, Any]) -> tuple[str, str]:
 
 def _count(weight: float) -> str:
     return f"{weight:,.2f}".removesuffix(".00")
+
+
+def race_lines(race: Any, as_json: bool) -> list[str]:
+    results, C = race.table().to_dict("index"), race.model.C
+    if as_json:
+        traces = {run.solver: {"losses": run.loss, "times": run.time} for run in race.runs}
+        by_solver = {name: result | traces[name] for name, result in results.items()}
+        record = {"C": C, "minimum": race.minimum, "solvers": by_solver, "notes": race.notes}
+        return terminal.json_lines(record)
+    rows = [["", "ending", "iterations", "seconds", "loss", "gap"]]
+    for run in race.runs:
+        figures = "{iterations:,} {seconds:.4f} {loss:.8g} {gap:.1e}".format(**results[run.solver])
+        rows.append([run.title, run.ending, *figures.split()])
+    minimum = f"The minimum, with C = {C:g}, is {race.minimum:.8g}."
+    return [*terminal.table(rows, n_left=2), "", minimum, *race.notes]

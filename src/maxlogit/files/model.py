@@ -23,15 +23,17 @@ def load(path: str | os.PathLike[str], features: Any = None) -> Any:
 
     A model fitted with your own feature function needs that function again, as `features`.
     """
-    kind, state = read_archive(path)
-    if kind not in KINDS:
-        raise ValueError(f"{path} holds a {kind!r} model, which only a newer maxlogit can open.")
-    module, name = KINDS[kind]
-    return rebuild(getattr(import_module(module), name), state, path).with_features(features)
+    return rebuild(*read_archive(path), path).with_features(features)
 
 
-def rebuild(model_class: type[Model], state: dict[str, Any], path: object) -> Any:
+def rebuild(
+    kind: str, state: dict[str, Any], path: object, homes: dict[str, tuple[str, str]] = KINDS
+) -> Any:
     """Build a model from a file's state, turning any fault in it into one clear error."""
+    if kind not in homes:
+        raise ValueError(f"{path} holds a {kind!r} model, which only a newer maxlogit can open.")
+    module, name = homes[kind]
+    model_class: type[Model] = getattr(import_module(module), name)
     try:
         return model_class.from_state(state)
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:

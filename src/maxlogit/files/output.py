@@ -3,12 +3,12 @@
 import gzip
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import IO, TypeAlias, cast
 
 from maxlogit.files.source import Readable, Source
-from maxlogit.store.atomic import atomic_path
+from maxlogit.store.atomic import atomic_path, check_writable
 
 Destination: TypeAlias = str | os.PathLike[str] | None  # None and "-" are standard output
 
@@ -46,3 +46,17 @@ def open_output(path: Destination, inputs: Iterable[Readable] = ()) -> Iterator[
                 yield cast(IO[bytes], zipped)
         else:
             yield file
+
+
+def check_outputs(outputs: Mapping[str, str | None], inputs: Sequence[Readable]) -> None:
+    """Refuse, before any work is done, an output that could not or must not be written."""
+    taken: dict[str, str] = {}
+    for option, path in outputs.items():
+        if path is None:
+            continue
+        if path in ("", "-"):
+            raise ValueError(f"{option} needs the name of a file.")
+        check_not_input(path, inputs)
+        check_writable(path)
+        if (other := taken.setdefault(os.path.realpath(path), option)) != option:
+            raise ValueError(f"{other} and {option} both name {path}. Give each its own file.")

@@ -1,19 +1,21 @@
 """A fitted model together with the way its training file was read."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from importlib import import_module
 from typing import Any
 
 from maxlogit.files.libsvm import LibsvmSchema
-from maxlogit.files.model import KINDS, load, rebuild
+from maxlogit.files.model import KINDS, rebuild
+from maxlogit.files.tables.names import split_names
 from maxlogit.files.tables.schema import Schema
 from maxlogit.store.archive import read_archive, write_archive
 
 _KEY = "workflow"
 _SCHEMAS: dict[str, Any] = {"table": Schema, "libsvm": LibsvmSchema}
-# These predict as the estimators do, without the second that scikit-learn takes to import.
-_LIGHT_KINDS = {
+# These do as the estimators do, without the second that scikit-learn takes to import.
+_TO_DESCRIBE = KINDS | {"logistic": ("maxlogit.models.fitting", "LinearFit")}
+_TO_PREDICT = KINDS | {
     "logistic": ("maxlogit.models.linear", "LinearClassifier"),
     "logistic-cv": ("maxlogit.models.linear", "LinearClassifier"),
     "maxent": ("maxlogit.models.maxent.model", "MaxEntModel"),
@@ -42,15 +44,30 @@ class Bundle:
                 entry[name] = self.schema.to_state()
         write_archive(path, self.model.kind, {**self.model.to_state(), _KEY: entry})
 
+    def to_sql(self, dialect: str | None, table: str | None, keep: Sequence[str]) -> str:
+        from maxlogit.export.sql import to_sql
+
+        return to_sql(
+            self.model,
+            dialect or "duckdb",
+            table=(table or "data").split("."),
+            keep=[name for names in keep for name in split_names(names)],
+            schema=self.table_schema,
+        )
+
+    def to_onnx(self) -> bytes:
+        try:
+            from maxlogit.export.onnx import to_onnx
+
+            return to_onnx(self.model, schema=self.table_schema).SerializeToString()
+        except ImportError as error:
+            raise ValueError(str(error)) from None
+
     @classmethod
     def load(cls, path: str | os.PathLike[str], *, to_predict: bool = False) -> "Bundle":
         """Open any model file. A model that is only `to_predict` comes without its options."""
         kind, state = read_archive(path)
-        if kind not in KINDS:
-            return cls(load(path))  # which says what is wrong
-        model = rebuild(
-            _class_of((KINDS | _LIGHT_KINDS if to_predict else KINDS)[kind]), state, path
-        )
+        model = rebuild(kind, state, path, _TO_PREDICT if to_predict else _TO_DESCRIBE)
         if to_predict:
             model = model.with_features(None)
         try:
@@ -67,9 +84,15 @@ class Fitted:
     training: Any = None
     """The data, as a report takes it to cross-validate the model."""
 
-
-def _class_of(home: tuple[str, str]) -> Any:
-    return getattr(import_module(home[0]), home[1])
+    def report(self, path: str, source: str, profile: bool) -> None:
+        """Write the page, with performance that is cross-validated on the training rows."""
+        model, schema, facts = self.bundle.model, self.bundle.schema, self.bundle.facts
+        notes = [f"Fitted on {os.path.basename(source)}.", f"Why this model: {facts['reason']}."]
+        if isinstance(schema, LibsvmSchema):
+            notes.append(f"The terms count from x0, which is index {schema.first_index}.")
+        intervals = ("profile" if profile else "wald") if model.kind == "logit" else None
+        notes += facts.get("notes", [])
+        model.report(path, training=self.training, notes=notes, intervals=intervals)
 
 
 def _checked(facts: dict[str, Any]) -> dict[str, Any]:

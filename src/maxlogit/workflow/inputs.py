@@ -1,7 +1,7 @@
 """A file of data, opened with the user's options."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from typing import IO
@@ -15,10 +15,14 @@ _FORMAT_NAMES = {"libsvm": "a LIBSVM", "events": "an event", "conllu": "a CoNLL-
 
 
 class DataFile(Source):
-    """A source that knows its format, and how far it has been read."""
+    """A source that knows its format, and how far the work on it has come.
 
-    def __init__(self, path: str | os.PathLike[str], options: FileOptions | None = None) -> None:
-        self.options = options or FileOptions()
+    Work calls `begin` with the name of each stage, and perhaps a function that any thread may ask
+    for the share of that stage that is done.
+    """
+
+    def __init__(self, path: str, options: FileOptions, begin: Callable[..., None]) -> None:
+        self.options, self.begin = options, begin
         self._open_files: list[IO[bytes]] = []
         super().__init__(path, self.options.encoding)
 

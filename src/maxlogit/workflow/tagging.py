@@ -8,7 +8,6 @@ from maxlogit.files.sentences import conllu_sentences, read_conllu, tokenised_se
 from maxlogit.workflow.bundle import Bundle, Fitted
 from maxlogit.workflow.inputs import DataFile
 from maxlogit.workflow.options import SOLVER_OPTIONS, ModelOptions
-from maxlogit.workflow.progress import Progress
 
 Item = TypeVar("Item")
 
@@ -16,13 +15,13 @@ _TAGGER_OPTIONS = (*SOLVER_OPTIONS, "C", "l1_ratio", "cutoff")
 _SENTENCES_PER_BATCH = 2000
 
 
-def fit_tagger(file: DataFile, options: ModelOptions, progress: Progress) -> Fitted:
+def fit_tagger(file: DataFile, options: ModelOptions) -> Fitted:
     from maxlogit import Tagger
 
     options.allow_only((*_TAGGER_OPTIONS, "tag_column"), "a tagger")
     column = (options.tag_column or "upos").lower()
     sentences, tags = read_conllu(file, column)
-    progress("Fitting")
+    file.begin("Fitting")
     tagger = Tagger(**options.given(_TAGGER_OPTIONS)).fit(sentences, tags, column)
     facts = {"n_rows": sum(map(len, sentences)), "n_sentences": len(sentences)}
     bundle = Bundle(tagger, None, {"reason": "the file holds tagged sentences", **facts})

@@ -27,6 +27,10 @@ def name_key(name: str) -> str:
     return re.sub(r"[\s_]+", "", normalized(name)).casefold()
 
 
+def split_names(text: str) -> list[str]:
+    return [name.strip() for name in re.split("[,，、]", text)]
+
+
 class NameIndex:
     """Finds a column by its name, or else by the only name that differs in case or spacing."""
 

@@ -1,25 +1,16 @@
 """The race of solvers, on a file."""
 
-from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
 
 from maxlogit.report.race import TEXTBOOK_SOLVERS, TITLES, Race, race_solvers
-from maxlogit.workflow import choice, sample
+from maxlogit.workflow.fitting import choice, sample
+from maxlogit.workflow.fitting.table import read_training_table, resolve_columns
 from maxlogit.workflow.inputs import DataFile
-from maxlogit.workflow.options import ColumnOptions
-from maxlogit.workflow.progress import Progress
-from maxlogit.workflow.table import read_training_table, resolve_columns
+from maxlogit.workflow.options import ColumnOptions, RaceOptions
 
 
-def race_file(
-    file: DataFile,
-    columns: ColumnOptions,
-    solvers: Sequence[str],
-    progress: Progress,
-    **settings: Any,
-) -> tuple[Race, list[str]]:
-    """Return the race, and notes on how the file was read. `settings` go to `race_solvers`."""
-    progress("Reading", file.share_read)
+def race_file(file: DataFile, columns: ColumnOptions, options: RaceOptions) -> Race:
+    file.begin("Reading", file.share_read)
     if file.holds_table(named_columns=bool(columns.given())):
         table = read_training_table(file, resolve_columns(file, columns), refuse_gaps=False)
         if table.columns.text is not None:
@@ -30,21 +21,22 @@ def race_file(
         rows, gaps = sample.libsvm_sample(file, None), []
     else:
         raise ValueError(f"A race needs a table or a LIBSVM file, and {file.name} is neither.")
-    solvers, started = solvers or TEXTBOOK_SOLVERS, list[str]()
+    solvers = (options.solvers or "").replace(",", " ").split() or TEXTBOOK_SOLVERS
+    started: list[str] = []
 
     def begin(solver: str) -> None:
         share = len(started) / len(solvers)
         started.append(solver)
-        progress(TITLES[solver], lambda: share)
+        file.begin(TITLES[solver], lambda: share)
 
-    progress("Finding the minimum")
+    file.begin("Finding the minimum")
     race = race_solvers(
         rows.features,
         rows.outcome.classes[rows.outcome.codes],
-        solvers=solvers,
         missing="indicator" if gaps else "error",
         sample_weight=rows.weights,
         progress=begin,
-        **settings,
+        solvers=solvers,
+        **replace(options, solvers=None).given(),
     )
-    return race, rows.notes + gaps
+    return replace(race, notes=rows.notes + gaps + race.notes)

@@ -10,14 +10,14 @@ import pyarrow.compute as pc
 from maxlogit.arrays import Array
 from maxlogit.errors import listing
 from maxlogit.files.tables.grid import open_grid
-from maxlogit.files.tables.names import NameIndex, quoted
+from maxlogit.files.tables.names import NameIndex, quoted, split_names
 from maxlogit.files.tables.schema import Schema
 from maxlogit.files.tables.screening import FREE_TEXT
 from maxlogit.files.tables.training import Roles, read_table
-from maxlogit.workflow.choice import Shape
+from maxlogit.workflow.fitting.choice import Shape
+from maxlogit.workflow.fitting.retyping import Retyping
 from maxlogit.workflow.inputs import DataFile
 from maxlogit.workflow.options import ColumnOptions, flag
-from maxlogit.workflow.retyping import Retyping
 
 _AMOUNTS = ("weights", "frequency", "offset")
 _EXTRAS = (*_AMOUNTS, "cluster", "group")
@@ -112,8 +112,8 @@ def resolve_columns(file: DataFile, columns: ColumnOptions) -> ColumnOptions:
 
 def find_columns(given: Sequence[str], index: NameIndex) -> list[str]:
     """Find the columns of an option that may be repeated, or list several with commas."""
-    parts = [[text] if index.get(text) else text.replace("，", ",").split(",") for text in given]
-    return [index.find(name.strip()) for names in parts for name in names]
+    parts = [[text] if index.get(text) else split_names(text) for text in given]
+    return [index.find(name) for names in parts for name in names]
 
 
 def roles_of(columns: ColumnOptions) -> Roles:

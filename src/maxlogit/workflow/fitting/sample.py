@@ -12,9 +12,9 @@ from maxlogit.files.libsvm import LibsvmSchema, read_libsvm
 from maxlogit.files.tables.names import quoted
 from maxlogit.files.tables.schema import Schema
 from maxlogit.inference.events import choose_event
+from maxlogit.workflow.fitting.table import TrainingTable
 from maxlogit.workflow.inputs import DataFile
 from maxlogit.workflow.labels import ClassIndex, find_classes
-from maxlogit.workflow.table import TrainingTable
 
 
 @dataclass(frozen=True)

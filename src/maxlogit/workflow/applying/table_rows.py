@@ -14,14 +14,13 @@ from maxlogit.files.tables.batches import Batch, read_batches
 from maxlogit.files.tables.names import quoted
 from maxlogit.files.tables.schema import Column
 from maxlogit.models.encoding import Column as ModelColumn
+from maxlogit.workflow.applying.predictor import Predictor, Rows, usable_rows
+from maxlogit.workflow.applying.table_schema import SchemaMaker
 from maxlogit.workflow.bundle import Bundle
+from maxlogit.workflow.fitting.table import find_columns
 from maxlogit.workflow.inputs import DataFile
 from maxlogit.workflow.labels import MISSING, ClassIndex, factorised
 from maxlogit.workflow.options import ApplyOptions
-from maxlogit.workflow.predictor import Predictor
-from maxlogit.workflow.rows import Rows, usable_rows
-from maxlogit.workflow.table import find_columns
-from maxlogit.workflow.table_schema import SchemaMaker
 
 
 class TableRows:

@@ -9,11 +9,11 @@ from maxlogit.arrays import Array
 from maxlogit.errors import listing
 from maxlogit.files.sentences import read_conllu
 from maxlogit.models.performance import Ranking, confusion_counts, log_loss
+from maxlogit.workflow.applying.prediction import Predicted, Predictions
 from maxlogit.workflow.bundle import Bundle
 from maxlogit.workflow.inputs import DataFile
 from maxlogit.workflow.labels import MISSING, UNSEEN, ClassIndex
 from maxlogit.workflow.options import ApplyOptions
-from maxlogit.workflow.prediction import Predicted, Predictions
 
 _MOST_CONFUSED_CLASSES = 200  # the confusion matrix is left out past this
 

@@ -11,12 +11,11 @@ import pyarrow as pa
 from maxlogit.arrays import Array
 from maxlogit.errors import UnseenLevelWarning
 from maxlogit.files.tables.grid import distinct_names
+from maxlogit.workflow.applying.predictor import Predictor, Rows, predictor_of
+from maxlogit.workflow.applying.reading import read_rows
 from maxlogit.workflow.bundle import Bundle
 from maxlogit.workflow.inputs import DataFile
 from maxlogit.workflow.options import ApplyOptions
-from maxlogit.workflow.predictor import Predictor, predictor_of
-from maxlogit.workflow.reading import read_rows
-from maxlogit.workflow.rows import Rows
 
 _NOT_COMPUTED = "a value is too large, or a term of the formula is undefined or of a new level"
 

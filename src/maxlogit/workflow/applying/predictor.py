@@ -1,4 +1,4 @@
-"""One view of every kind of classifier: what it reads, and how it predicts."""
+"""One view of every kind of classifier: the rows that it reads, and how it predicts."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -13,6 +13,34 @@ from maxlogit.models import scoring
 from maxlogit.models.encoding import Column, Encoding
 from maxlogit.models.linear import LinearClassifier
 from maxlogit.models.matrices import LARGEST_VALUE
+from maxlogit.workflow.options import check_threshold
+
+
+@dataclass
+class Rows:
+    """Consecutive rows of a file."""
+
+    numbers: Array
+    """Where each stands in the file."""
+    features: Any
+    """Of the rows that are `usable`, as `offset` is."""
+    problems: dict[int, str] = field(default_factory=dict)
+    """Why a row, given by its place here, can have no prediction."""
+    offset: Array | None = None
+    outcomes: Array | None = None
+    """Class numbers, `MISSING` or `UNSEEN`; or, as floats, each row's share of events."""
+    weights: Array | None = None
+    carried: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def usable(self) -> Array:
+        return usable_rows(len(self.numbers), self.problems)
+
+
+def usable_rows(n_rows: int, problems: dict[int, str]) -> Array:
+    usable = np.ones(n_rows, bool)
+    usable[list(problems)] = False
+    return usable
 
 
 class Response:
@@ -95,13 +123,6 @@ class Predictor:
             return self.model.predict_proba(features, **given), chosen
         scores = scores.reshape(len(scores), -1)
         return scoring.probabilities(scores), scoring.decisions(scores, self.threshold)
-
-
-def check_threshold(threshold: float | str, n_classes: int) -> None:
-    if n_classes != 2:
-        raise ValueError(f"--threshold needs two classes, and there are {n_classes:,}.")
-    if not (isinstance(threshold, str) or 0 <= threshold <= 1):
-        raise ValueError(f"--threshold is {threshold:g}, but must lie between 0 and 1.")
 
 
 def predictor_of(model: Any) -> Predictor:

@@ -19,12 +19,11 @@ from maxlogit.models.options import read_settings
 from maxlogit.objective.likelihood import Likelihood
 from maxlogit.solvers.checked import Outcome, solve
 from maxlogit.workflow.bundle import Bundle, Fitted
-from maxlogit.workflow.choice import INFERENCE_ONLY
+from maxlogit.workflow.fitting.choice import INFERENCE_ONLY
+from maxlogit.workflow.fitting.sample import table_classes
+from maxlogit.workflow.fitting.table import TrainingTable
 from maxlogit.workflow.labels import ClassIndex
-from maxlogit.workflow.options import SOLVER_OPTIONS, ModelOptions
-from maxlogit.workflow.predictor import check_threshold
-from maxlogit.workflow.sample import table_classes
-from maxlogit.workflow.table import TrainingTable
+from maxlogit.workflow.options import SOLVER_OPTIONS, ModelOptions, check_threshold
 
 _SOLVER_OPTIONS = (*SOLVER_OPTIONS, "learning_rate")
 _OTHER_OPTIONS = ("event", "missing", "threshold", "no_intercept", "C", "memory")
@@ -48,8 +47,7 @@ def fit_inference(
         sample = _read(table, options, imputes)
         if sample.setup.cov != "model":
             options.refuse(["profile"], "a fit with robust errors. Give --cov model")
-        if options.threshold is not None:
-            check_threshold(options.threshold, len(sample.setup.classes))
+        check_threshold(options.threshold, len(sample.setup.classes))
         fit = fit_sample(sample, options.firth or (not plain and "auto"), _solved(sample, options))
     fit.threshold = None if options.threshold is None else float(options.threshold)
     if fit.separated and fit.firth:

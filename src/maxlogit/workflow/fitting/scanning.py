@@ -14,10 +14,10 @@ from maxlogit.files.scanning.scan import Scan
 from maxlogit.files.tables.schema import Schema
 from maxlogit.models.blocks.rows import Rows
 from maxlogit.models.encoding import Encoding
-from maxlogit.workflow.choice import Shape
+from maxlogit.workflow.fitting.choice import Shape
+from maxlogit.workflow.fitting.retyping import Retyping
+from maxlogit.workflow.fitting.table import complete_rows, missing_counts
 from maxlogit.workflow.labels import ClassIndex, factorised, find_classes
-from maxlogit.workflow.retyping import Retyping
-from maxlogit.workflow.table import complete_rows, missing_counts
 
 
 class PreparedScan(Scan):

@@ -10,13 +10,12 @@ from maxlogit.files.libsvm import LibsvmSchema, infer_libsvm_schema, libsvm_batc
 from maxlogit.files.tables.grid import open_grid
 from maxlogit.files.tables.names import NameIndex
 from maxlogit.files.tables.schema import Schema
+from maxlogit.workflow.applying.predictor import Predictor, Rows, usable_rows
+from maxlogit.workflow.applying.table_rows import TableRows
 from maxlogit.workflow.bundle import Bundle
 from maxlogit.workflow.inputs import DataFile
 from maxlogit.workflow.labels import ClassIndex
 from maxlogit.workflow.options import ApplyOptions
-from maxlogit.workflow.predictor import Predictor
-from maxlogit.workflow.rows import Rows, usable_rows
-from maxlogit.workflow.table_rows import TableRows
 
 _LINES_PER_BATCH = 20_000
 

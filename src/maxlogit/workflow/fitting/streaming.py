@@ -9,16 +9,14 @@ import numpy as np
 from maxlogit.arrays import Array
 from maxlogit.files.tables.names import quoted
 from maxlogit.models.fitting import LinearFit
-from maxlogit.workflow import choice, estimators
 from maxlogit.workflow.bundle import Bundle, Fitted
+from maxlogit.workflow.fitting import choice, estimators
+from maxlogit.workflow.fitting.sample import Outcome, with_event
+from maxlogit.workflow.fitting.scanning import PreparedScan
+from maxlogit.workflow.fitting.table import dropped_note, roles_of
 from maxlogit.workflow.inputs import DataFile
 from maxlogit.workflow.labels import ClassIndex
-from maxlogit.workflow.options import SOLVER_OPTIONS, ColumnOptions, ModelOptions
-from maxlogit.workflow.predictor import check_threshold
-from maxlogit.workflow.progress import Progress
-from maxlogit.workflow.sample import Outcome, with_event
-from maxlogit.workflow.scanning import PreparedScan
-from maxlogit.workflow.table import dropped_note, roles_of
+from maxlogit.workflow.options import SOLVER_OPTIONS, ColumnOptions, ModelOptions, check_threshold
 
 _NEED_THE_ROWS = ("formula", "text", "group", "firth", "profile", "cv", "rule", "scoring")
 _MODEL_OPTIONS = (
@@ -28,7 +26,7 @@ _MODEL_OPTIONS = (
 
 
 def fit_streamed(
-    file: DataFile, columns: ColumnOptions, options: ModelOptions, budget: int, progress: Progress
+    file: DataFile, columns: ColumnOptions, options: ModelOptions, budget: int
 ) -> Fitted:
     """`columns` are resolved, or empty for a LIBSVM file."""
     subject = f"{file.name}, which is streamed since it needs more than {budget / 2**20:,.0f} MiB"
@@ -38,7 +36,7 @@ def fit_streamed(
     if columns.weights and columns.frequency:
         raise ValueError(f"--weights and --frequency cannot both apply to {subject}.")
     notes: list[str] = []
-    scan = _scan(file, columns, budget, notes, progress)
+    scan = _scan(file, columns, budget, notes)
     label = (
         f"The target {quoted(columns.target)}" if columns.target else f"The label in {file.name}"
     )
@@ -47,8 +45,7 @@ def fit_streamed(
     if len(classes) == 2 and options.base is not None and event is None:
         event = str(classes[1 - ClassIndex(classes).named_by("--base", options.base)])
     outcome = with_event(classes, np.arange(len(classes)), event)
-    if options.threshold is not None:
-        check_threshold(options.threshold, len(classes))
+    check_threshold(options.threshold, len(classes))
     scan.two_classes = outcome.classes if len(classes) == 2 else None
     chosen = choice.choose_model(shape if columns.target else None, len(classes), columns, options)
     imputes = choice.imputes(shape, options.missing, chosen.infers)
@@ -74,11 +71,9 @@ def fit_streamed(
     return Fitted(Bundle(model, scan.final_schema(), facts))
 
 
-def _scan(
-    file: DataFile, columns: ColumnOptions, budget: int, notes: list[str], progress: Progress
-) -> PreparedScan:
+def _scan(file: DataFile, columns: ColumnOptions, budget: int, notes: list[str]) -> PreparedScan:
     def passing(number: int, share: float) -> None:
-        progress(f"Pass {number}", lambda: share)
+        file.begin(f"Pass {number}", lambda: share)
 
     clusters = columns.given(["cluster"]).values()  # only the errors read them
     return PreparedScan(

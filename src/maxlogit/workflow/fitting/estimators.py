@@ -11,10 +11,9 @@ from maxlogit.models.encoding import Encoding
 from maxlogit.models.fitting import LinearFit
 from maxlogit.models.targets import refuse_oversized
 from maxlogit.workflow.bundle import Bundle, Fitted
+from maxlogit.workflow.fitting.sample import Sample
 from maxlogit.workflow.labels import ClassIndex
-from maxlogit.workflow.options import SOLVER_OPTIONS, ModelOptions
-from maxlogit.workflow.predictor import check_threshold
-from maxlogit.workflow.sample import Sample
+from maxlogit.workflow.options import SOLVER_OPTIONS, ModelOptions, check_threshold
 
 _SEARCH_OPTIONS = ("cv", "rule", "scoring")
 _LINEAR_OPTIONS = (*SOLVER_OPTIONS, "C", "l1_ratio", "threshold", "standardize", "learning_rate")
@@ -110,8 +109,7 @@ def _folds(sample: Sample, options: ModelOptions) -> Any:
 
 def _fit(model: Any, sample: Sample, options: ModelOptions, reason: str) -> Fitted:
     classes, codes = sample.outcome.classes, sample.outcome.codes
-    if options.threshold is not None:
-        check_threshold(options.threshold, len(classes))
+    check_threshold(options.threshold, len(classes))
     labels = stand_ins(classes)
     weigh_classes(model, options.class_weight, classes, labels)
     given = {"sample_weight": sample.weights, "offset": sample.offset}

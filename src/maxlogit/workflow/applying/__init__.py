@@ -1,0 +1,1 @@
+"""A saved model applied to a file: `reading` gives rows, and a `predictor` their probabilities."""
