@@ -3,11 +3,11 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
-from scipy.special import log_softmax
+from scipy.special import expit, log_softmax
 
 import maxlogit as ml
 from maxlogit.design.dense import Dense
@@ -46,6 +46,29 @@ def test_the_exact_likelihood_is_the_sum_over_all_subsets(seed, scale):
     assert_allclose(
         curvature.product(np.array([[1.0], [2], [0]]))[:2, 0], hessian @ [1, 2], atol=1e-9
     )
+
+
+@given(seed=st.integers(0, 10**6), scale=st.sampled_from([0.0, 1.0, 5.0, 100.0]))
+@settings(max_examples=12)
+def test_sets_of_any_size_match_the_recursion_over_rows(seed, scale):
+    rng = np.random.default_rng(seed)
+    sizes = np.exp(rng.uniform(1, 7, 4)).astype(int)
+    sets = [rng.permutation(size) < 1 + int((size - 1) * rng.random() ** 2) for size in sizes]
+    scores, edges = scale * rng.standard_t(3, sizes.sum()), np.append(0, np.cumsum(sizes))
+    change, loss, slope = rng.normal(size=len(scores)), 0.0, 0.0
+    parts = (np.split(values, edges[1:-1]) for values in (scores, change))
+    for events, own, moved in zip(sets, *parts, strict=True):
+        sums, means = np.append(0.0, np.full(events.sum(), -1e300)), np.zeros(events.sum() + 1)
+        for score, value in zip(own, moved, strict=True):
+            means[1:] += expit(sums[:-1] + score - sums[1:]) * (means[:-1] + value - means[1:])
+            sums[1:] = np.logaddexp(sums[1:], sums[:-1] + score)
+        loss += sums[-1] - own[events].sum()
+        slope += means[-1] - moved[events].sum()
+    family = Matched(np.concatenate(sets).astype(np.uint8), edges=edges)
+    found, residual = family.link(scores[:, None], False)
+    assert_allclose([found, residual[:, 0] @ change], [loss, slope], rtol=1e-11, atol=1e-9)
+    up, down = (family.link((scores + h * change)[:, None], False)[1] for h in (1e-5, -1e-5))
+    assert_allclose(family.curve(scores[:, None], change[:, None]), (up - down) / 2e-5, atol=1e-7)
 
 
 @pytest.mark.parametrize("order", ["C", "F"])

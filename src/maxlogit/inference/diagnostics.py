@@ -34,10 +34,8 @@ def _outcomes(fit: Fitted, purpose: str) -> tuple[Array, Array, Array]:
     family = sample.likelihood.family
     if fit.multinomial:
         prob = special.softmax(optimum.scores, axis=1)
-    elif isinstance(family, Matched):
-        prob = family.losses_and_chances(optimum.scores)[1]
     elif isinstance(family, Choice):
-        prob = family.curvature(optimum.scores, False)
+        prob = family.expected(optimum.scores, sample.likelihood.compiled)
     else:
         prob = special.expit(optimum.scores)
     return family.observed(), prob, family.weighted(np.ones((len(prob), 1)))

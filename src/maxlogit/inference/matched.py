@@ -1,138 +1,166 @@
-"""The exact conditional likelihood of sets with several events.
+"""The exact conditional likelihood of sets with several events, in time linear in the rows.
 
-Given that a set has m events, the chance of the observed ones is exp(sum of their scores) / B(m),
-where B(m) sums that numerator over every choice of m rows. Among a set's first j rows,
+Let the rows of a set be independent events, with log-odds s_j + a for any a. Given m events in all,
 
-    B_j(r) = B_{j-1}(r) + exp(s_j) B_{j-1}(r - 1)
+    P(these rows | m) = P(these rows) / P(m)
 
-Source: Gail, Lubin and Rubinstein (1981), Biometrika 68(3). Read backwards this is a Markov chain:
-with r events among the first j rows, row j is one of them with a chance of the second summand over
-the sum. Every derivative below is an expectation over that chain.
+and P(m) is a Fourier coefficient of the count's distribution. Over the K-th roots of unity w,
+
+    P(m) + P(m - K) + P(m + K) + ... = mean of w^-m prod_j (q_j + p_j w)
+
+Source: Hong (2013), Comput. Statist. Data Anal. 59, who takes all n + 1 roots. With the a that
+makes m the expected count, P(m) is large, and thirty roots or fewer give it to rounding error.
+
+Each root's term is like a set of independent rows with the complex chances p w / (q + p w). So the
+conditional means and covariances are those of a mixture, weighted by the terms.
 """
 
-from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import DTypeLike
-from scipy.special import expit
+from scipy import sparse
 
 from maxlogit.arrays import Array
 from maxlogit.design.base import Design
 from maxlogit.objective.choice import Choice
+from maxlogit.objective.families import Binary
 
-_LOG_OF_NONE = -1e300  # Finite, so that the difference of two is not NaN.
-_CELLS_PER_CHAIN = 2**21
+# A term this many nats below 1 is lost in rounding.
+_NEGLIGIBLE = 39.0
+# Enough bisections to cross any range of scores that keeps its digits.
+_MOST_SHIFTS = 100
+_MOST_CONTRASTS = 50_000_000
 
 
-class _Chain:
-    """Some sets, longest first, so that those which have a row j come first."""
+class _Mixture:
+    """Sets at some scores. Arrays have a row per root in the upper half of the circle."""
 
-    def __init__(self, scores: Array, starts: Array, sizes: Array, events: Array) -> None:
-        counts = np.searchsorted(-sizes, -np.arange(sizes[0]))
-        self.rows = [starts[:count] + j for j, count in enumerate(counts.tolist())]
-        self.shape = (len(starts), events.max() + 1)
-        self.last = (np.arange(len(starts)), events)
-        log_sums = np.full(self.shape, _LOG_OF_NONE)
-        log_sums[:, 0] = 0.0
-        self.takes = []
-        """For each j, the chance that row j is an event, by set and for r = 1, 2, ..."""
-        for rows in self.rows:
-            sums = log_sums[: len(rows)]
-            taken = sums[:, :-1] + scores[rows]
-            self.takes.append(expit(taken - sums[:, 1:]))
-            np.logaddexp(taken, sums[:, 1:], out=sums[:, 1:])
-        self.log_totals = log_sums[self.last]
+    def __init__(self, scores: Array, edges: Array, events: Array) -> None:
+        self._starts, self._sizes = edges[:-1], np.diff(edges)
+        self.log_odds, self.prob = self._levelled(scores, events)
+        self._variance = self.prob * (1 - self.prob)
+        period, angles = self._angles(events)
+        turns = np.expm1(1j * angles)
+        self._turns = turns[:, :1] if (period == period[0]).all() else self._each_row(turns)
+        self._factors = 1 + self.prob * self._turns
+        terms = np.multiply.reduceat(self._factors, self._starts, axis=1)
+        terms *= 2 * np.exp(-1j * angles * events)  # Each stands for its conjugate too.
+        total = 1 + terms.real.sum(axis=0)
+        self.log_chance_of_count = np.log(total / period)
+        self._shares = terms / total
 
-    def flows(self) -> list[Array]:
-        """Return for each j the chance that the first j rows hold r events, row j among them."""
-        held, flows = np.zeros(self.shape), []
-        held[self.last] = 1.0
-        for take in reversed(self.takes):
-            flows.append(held[: len(take), 1:] * take)
-            held[: len(take), 1:] -= flows[-1]
-            held[: len(take), :-1] += flows[-1]
-        return flows[::-1]
+    def _each_set(self, values: Array) -> Array:
+        return np.add.reduceat(values, self._starts, axis=-1)
 
-    def surprises(self, values: Array) -> Iterator[tuple[Array, Array]]:
-        """Yield for each j the variance of its step, and what taking row j adds to the mean total.
+    def _each_row(self, values: Array) -> Array:
+        return values.repeat(self._sizes, axis=-1)
 
-        The steps are uncorrelated, so the variances times these squared sum to the total's own.
+    def _levelled(self, scores: Array, events: Array) -> tuple[Array, Array]:
+        """Shift each set until it expects its own count, by Newton's method within a bracket."""
+        even = np.log(events / (self._sizes - events))
+        low, high = (even - end.reduceat(scores, self._starts) for end in (np.maximum, np.minimum))
+        shift = even - self._each_set(scores) / self._sizes
+        for _ in range(_MOST_SHIFTS):
+            log_odds = scores + self._each_row(shift)
+            prob = 1 / (1 + np.exp(-log_odds))
+            excess = self._each_set(prob) - events
+            if not (far := np.abs(excess) > 0.5).any():
+                break
+            low, high = np.where(excess < 0, shift, low), np.where(excess > 0, shift, high)
+            newton = shift - excess / self._each_set(prob * (1 - prob))
+            inside = (low < newton) & (newton < high)
+            shift = np.where(far, np.where(inside, newton, (low + high) / 2), shift)
+        else:
+            log_odds[self._each_row(far)] = np.nan
+        return log_odds, prob
+
+    def _angles(self, events: Array) -> tuple[Array, Array]:
+        """Return each set's K, and the angles of the roots that matter.
+
+        Counts K away from m are impossible, or negligible by Bernstein's inequality. A term's size
+        is at most exp(-variance (1 - cos angle)). An odd K keeps every factor away from zero.
         """
-        means = np.zeros((*self.shape, values.shape[1]))
-        for rows, take, flow in zip(self.rows, self.takes, self.flows(), strict=True):
-            mean = means[: len(rows)]
-            gain = values[rows, None] + mean[:, :-1] - mean[:, 1:]
-            mean[:, 1:] += take[:, :, None] * gain
-            yield np.maximum(flow * (1 - take), 0.0)[:, :, None], gain
+        variance, third = np.fmax(self._each_set(self._variance), 1e-9), _NEGLIGIBLE / 3
+        reach = third + np.sqrt(third**2 + 2 * _NEGLIGIBLE * variance)
+        half = np.ceil(np.minimum(reach, np.maximum(events, self._sizes - events)) / 2)
+        widest = np.arccos(np.maximum(1 - _NEGLIGIBLE / variance, -1.0))
+        count = np.minimum(half, np.ceil(widest / np.pi * (half + 0.5))).max()
+        period = 2 * np.maximum(half, count) + 1
+        return period, np.arange(1, count + 1)[:, None] * (2 * np.pi / period)
 
-    def write_covariances(self, values: Array, out: Array) -> None:
-        """Write each row's covariance of being an event with its set's total of `values`."""
-        pulls = [variance * gain for variance, gain in self.surprises(values)]
-        held = np.zeros((*self.shape, values.shape[1]))
-        for rows, take, pull in zip(self.rows[::-1], self.takes[::-1], pulls[::-1], strict=True):
-            flow = held[: len(rows), 1:] * take[:, :, None] + pull
-            held[: len(rows), 1:] -= flow
-            held[: len(rows), :-1] += flow
-            out[rows] = flow.sum(axis=1)
+    @cached_property
+    def _gains(self) -> Array:
+        """Each row's complex chance, less its real one."""
+        return self._variance * self._turns / self._factors
+
+    @cached_property
+    def gain(self) -> Array:
+        """What knowing the count adds to each row's chance."""
+        return (self._each_row(self._shares) * self._gains).real.sum(axis=0)
+
+    def covariance(self) -> tuple[Array, sparse.csr_array, Array]:
+        """Return d, G and signs, such that the rows' covariance is diag(d) + G' diag(signs) G."""
+        gains, n = self._gains, len(self.prob)
+        scaled = self._each_row(np.sqrt(self._shares)) * gains
+        own = self._variance + self.gain * (1 - 2 * self.prob) - (scaled**2).real.sum(axis=0)
+        parts = np.vstack([scaled.real, scaled.imag, self.gain])
+        starts = np.append(self._starts + n * np.arange(len(parts))[:, None], parts.size)
+        matrix = sparse.csr_array((parts.ravel(), np.tile(np.arange(n), len(parts)), starts))
+        signs = np.where(np.arange(len(parts)) < len(gains), 1.0, -1.0).repeat(len(self._starts))
+        return own[:, None], matrix, signs[:, None]
 
 
 class Matched(Choice):
     """Sets whose `target` marks any number of events with 1. A curvature's state is the scores."""
 
+    @cached_property
+    def _events(self) -> Array:
+        return np.add.reduceat(self.target, self.edges[:-1], dtype=np.float64)
+
+    def _mixture(self, scores: Array) -> _Mixture:
+        with np.errstate(all="ignore"):
+            return _Mixture(scores[:, 0], self.edges, self._events)
+
     def _centred(self, values: Array) -> Array:
-        """Measure from each set's mean event, which changes nothing but keeps the digits."""
-        events = self.target[:, None].astype(np.float64)
-        return values - self._within(np.add, events * values) / self._within(np.add, events)
+        """Measure from each set's first row, which changes nothing but keeps the digits."""
+        return values - values[self.edges[:-1]].repeat(self._sizes, axis=0)
 
-    def _chains(self, scores: Array) -> Iterator[tuple[Array, _Chain]]:
-        """Yield chains of sets with like numbers of events, each with the sets' first rows."""
-        starts, sizes, scores = self.edges[:-1], self._sizes, self._centred(scores)
-        events = np.add.reduceat(self.target, starts, dtype=np.int64)
-        octave = np.ceil(np.log2(events))
-        for each in np.unique(octave):
-            sets = np.flatnonzero(octave == each)
-            sets = sets[np.argsort(-sizes[sets], kind="stable")]
-            batch = np.cumsum(sizes[sets] * events[sets]) // _CELLS_PER_CHAIN
-            for some in np.split(sets, np.flatnonzero(np.diff(batch)) + 1):
-                yield starts[some], _Chain(scores, starts[some], sizes[some], events[some])
-
-    def losses_and_chances(self, scores: Array) -> tuple[Array, Array]:
-        losses, chances = np.zeros((2, *scores.shape))
-        for starts, chain in self._chains(scores):
-            losses[starts, 0] = np.maximum(chain.log_totals, 0.0)
-            for rows, flow in zip(chain.rows, chain.flows(), strict=True):
-                chances[rows, 0] = flow.sum(axis=1)
-        return losses, np.clip(chances, 0.0, 1.0)
+    def expected(self, scores: Array, compiled: bool) -> Array:
+        mixture = self._mixture(scores)
+        return np.clip(mixture.prob + mixture.gain, 0.0, 1.0)[:, None]
 
     def link(self, scores: Array, compiled: bool) -> tuple[float, Array]:
-        losses, chances = self.losses_and_chances(scores)
-        return float(self.weighted(losses).sum()), self.weighted(chances - self.target[:, None])
+        mixture = self._mixture(scores)
+        loss, residual = Binary(self.target, self.weight).link(mixture.log_odds[:, None], compiled)
+        counts = mixture.log_chance_of_count
+        loss += counts.sum() if self.weight is None else counts @ self.weight[self.edges[:-1]]
+        return max(float(loss), 0.0), residual + self.weighted(mixture.gain[:, None])
 
     def curvature(self, scores: Array, compiled: bool) -> Array:
         return scores
 
     def curve(self, state: Array, change: Array) -> Array:
-        out, change = np.empty(change.shape), self._centred(change)
-        for _, chain in self._chains(state):
-            chain.write_covariances(change, out)
-        return self.weighted(out)
+        (own, shared, signs), change = self._mixture(state).covariance(), self._centred(change)
+        return self.weighted(own * change + shared.T @ (signs * (shared @ change)))
 
     def diagonal(self, state: Array) -> Array:
-        chances = self.losses_and_chances(state)[1]
-        return self.weighted(chances * (1 - chances))
+        return super().diagonal(self.expected(state, False))
 
     def hessian(self, design: Design, state: Array, centre: Array, dtype: DTypeLike) -> Array:
+        own, shared, signs = self._mixture(state).covariance()
         values = self._centred(design.to_dense())
         if self.weight is not None:
             values *= np.sqrt(self.weight)[:, None]
-        total = np.zeros((values.shape[1],) * 2)
-        for _, chain in self._chains(state):
-            for variance, gain in chain.surprises(values):
-                spread = (np.sqrt(variance) * gain).reshape(variance.size, -1)
-                total += spread.T @ spread
-        return np.pad(total, (0, 1))
+        sums = shared @ values
+        return np.pad(values.T @ (own * values) + sums.T @ (signs * sums), (0, 1))
 
     def contrasts(self) -> tuple[Array, Array]:
+        if self._events @ self._sizes > _MOST_CONTRASTS:
+            raise ValueError(
+                "The data may be separated, and the sets are too large to compare each event with "
+                "each other row. Use logit with C(group) as a term, which gives nearly the same."
+            )
         better, worse = super().contrasts()
         rival = self.target[worse] == 0
         return better[rival], worse[rival]

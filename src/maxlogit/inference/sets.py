@@ -11,9 +11,6 @@ from maxlogit.inference.source import Source
 from maxlogit.objective.choice import Choice
 from maxlogit.objective.families import Family
 
-# The exact likelihood keeps a number for each of a set's rows times its events.
-_MOST_CELLS = 50_000_000
-
 
 def sort_into_sets(groups: Array) -> tuple[Array | None, Array]:
     """Return the order that brings each set's rows together, if needed, and the sets' edges."""
@@ -57,7 +54,11 @@ def gather_sets(
                 )
     events = np.add.reduceat(family.target[rows], edges[:-1], dtype=np.int64)
     useful = (events > 0) & (events < sizes)
-    _check_sizes(sizes[useful], events[useful])
+    if not useful.any():
+        raise ValueError(
+            "No set holds both an event and a row without one, so there is nothing to fit. "
+            "Check that group= names the sets, not the rows."
+        )
     left_out = replace(
         left_out,
         sets_without_event=int(np.count_nonzero(events == 0)),
@@ -69,18 +70,3 @@ def gather_sets(
         edges = np.concatenate([[0], np.cumsum(sizes[useful])])
     family = family if order is None else family.rows(order)
     return order, sets_family(family.target, family.weight, edges), left_out
-
-
-def _check_sizes(sizes: Array, events: Array) -> None:
-    if not len(sizes):
-        raise ValueError(
-            "No set holds both an event and a row without one, so there is nothing to fit. "
-            "Check that group= names the sets, not the rows."
-        )
-    largest = (sizes * events).argmax()
-    if sizes[largest] * events[largest] > _MOST_CELLS:
-        raise ValueError(
-            f"A set has {events[largest]:,} events in {sizes[largest]:,} rows, and the exact "
-            f"likelihood takes a product of at most {_MOST_CELLS:,}. With sets so large, "
-            "logit with C(group) as a term gives nearly the same estimates."
-        )

@@ -56,6 +56,10 @@ class Choice(Family):
         return float(loss), self.weighted(np.exp(log_prob) - target)
 
     def curvature(self, scores: Array, compiled: bool) -> Array:
+        return self.expected(scores, compiled)
+
+    def expected(self, scores: Array, compiled: bool) -> Array:
+        """Return each row's chance of being chosen."""
         if not compiled:
             return np.exp(self.log_probabilities(scores))
         prob = np.empty(scores.shape)
