@@ -224,6 +224,7 @@ def test_a_file_whose_pairs_are_out_of_range_is_refused(rng, tmp_path):
         ({"features": lambda x, y: 1.0}, {}, "row 0 with label 'x'"),
         ({}, {"labels": ["x", "x"]}, "one class"),
         ({}, {"labels": ["x", None]}, "missing label"),
+        ({}, {"labels": [["x"], ["y"]]}, "one string or number"),
         ({}, {"labels": ["x", 1]}, "mixes"),
         ({}, {"candidates": [["x"], ["x"]]}, "'y' in row 1 is not among its candidates"),
         ({}, {"candidates": [["x"], []]}, "row 1"),

@@ -15,7 +15,7 @@ import numpy as np
 from scipy import sparse
 
 from maxlogit.arrays import Array
-from maxlogit.models.maxent.contexts import Vocabulary, numbering, saved_vocabulary, sparse_rows
+from maxlogit.models.maxent.vocabulary import Vocabulary, numbering, saved_vocabulary, sparse_rows
 
 _UNSPACED = "\u3005-\u3007\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 # `\w` leaves out combining marks, which would cut Hindi, Thai or pointed Arabic words apart.

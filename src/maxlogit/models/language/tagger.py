@@ -10,7 +10,6 @@ from maxlogit.kernels import pool
 from maxlogit.models.language.tagging import (
     Sentences,
     TaggerModel,
-    even_entries,
     flat_tags,
     history_predicates,
     read_sentences,
@@ -20,9 +19,10 @@ from maxlogit.models.language.tagging import (
 from maxlogit.models.language.templates import DEFAULT_TEMPLATES, learn_columns
 from maxlogit.models.language.views import learn_lexicon
 from maxlogit.models.maxent.choices import Choices, Examples
-from maxlogit.models.maxent.contexts import Entries, Numbers, learn_from, read_entries
+from maxlogit.models.maxent.contexts import read_entries
 from maxlogit.models.maxent.estimator import FeatureEstimator
 from maxlogit.models.maxent.training import fit_predicates, read_options
+from maxlogit.models.maxent.vocabulary import Learner, side_by_side, table_entries
 from maxlogit.models.targets import read_labels
 from maxlogit.solvers.method import DEFAULT_TOL
 
@@ -71,21 +71,19 @@ class Tagger(TaggerModel, FeatureEstimator):
         labels = flat_tags(sentences, tags)
         classes, target = read_labels(np.fromiter(labels, object, len(labels)))
         lexicon = learn_lexicon(chain.from_iterable(sentences), labels) if own else {}
-
-        def read(numbers: Numbers) -> Entries:
-            if own:
-                entries = even_entries(
-                    learn_columns(DEFAULT_TEMPLATES, lexicon, sentences, numbers)
-                )
-            else:
-                contexts = word_contexts(self.features, sentences)
-                entries = read_entries(contexts, word_place(sentences), numbers)
-            history = np.fromiter(numbers(history_predicates(classes)), np.int32)
-            return _with_one_more(entries, history[_previous_tags(sentences, target)])
-
+        learner = Learner()
+        if own:
+            entries = table_entries(learn_columns(DEFAULT_TEMPLATES, lexicon, sentences, learner))
+        else:
+            contexts = word_contexts(self.features, sentences)
+            entries = read_entries(contexts, word_place(sentences), learner)
+        history = np.fromiter(learner.find(history_predicates(classes)), np.int32)
+        previous = table_entries(history[_previous_tags(sentences, target), None])
+        vocabulary, matrix = learner.finish(side_by_side(entries, previous))
+        del entries
         examples = Examples((), classes, target, Choices(len(target), classes.tolist()))
         with pool.threads(self.n_jobs):
-            features, fit = fit_predicates(*learn_from(read), examples, options)
+            features, fit = fit_predicates(vocabulary, matrix, examples, options)
         self._adopt(classes, features, fit)
         self.column_ = column
         self._prepare(DEFAULT_TEMPLATES if own else None, lexicon, self.features)
@@ -103,14 +101,3 @@ def _previous_tags(sentences: Sentences, target: Array) -> Array:
     previous = np.roll(target, 1)
     previous[np.cumsum([0, *filter(None, map(len, sentences))])[:-1]] = -1
     return previous
-
-
-def _with_one_more(entries: Entries, extra: Array) -> Entries:
-    """Add an indicator to the end of each row."""
-    starts, columns, values = entries
-    ends = starts[1:]
-    return (
-        starts + np.arange(len(starts)),
-        np.insert(columns, ends, extra),
-        np.insert(values, ends, 1),
-    )

@@ -13,15 +13,9 @@ from maxlogit.models.base import require_fitted
 from maxlogit.models.language.decoding import Decoder
 from maxlogit.models.language.templates import Template, TemplateIndex
 from maxlogit.models.language.views import Lexicon
-from maxlogit.models.maxent.choices import check_count
-from maxlogit.models.maxent.contexts import (
-    Entries,
-    Place,
-    all_are,
-    as_context,
-    read_entries,
-    read_rows,
-)
+from maxlogit.models.maxent.contexts import Place, as_context, read_entries
+from maxlogit.models.maxent.inputs import all_are, check_count, read_rows
+from maxlogit.models.maxent.vocabulary import table_entries
 from maxlogit.models.maxent.weights import FUNCTION_NEEDED, WeightedFeatures
 
 Sentences = Sequence[Sequence[Any]]
@@ -74,9 +68,9 @@ class TaggerModel(WeightedFeatures):
 
     def _word_scores(self, sentences: Sentences, first: int) -> Array:
         if self._function is None:
-            return self._sum_weights(even_entries(self._index.columns(sentences)))
+            return self._sum_weights(table_entries(self._index.columns(sentences)))
         contexts, place = word_contexts(self._function, sentences), word_place(sentences, first)
-        return self._sum_weights(read_entries(contexts, place, self._features.vocabulary.find))
+        return self._sum_weights(read_entries(contexts, place, self._features.vocabulary))
 
     def score(self, sentences: Any, tags: Any) -> float:
         """Return the share of the words that are tagged correctly."""
@@ -115,11 +109,6 @@ class TaggerModel(WeightedFeatures):
 def history_predicates(classes: Array) -> list[str]:
     """Name the previous tag's predicates, and last the one for a sentence's first word."""
     return [*(f"tag[-1]={tag}" for tag in classes.tolist()), "first word"]
-
-
-def even_entries(columns: Array) -> Entries:
-    """Read a table with a row for each word as indicators."""
-    return np.arange(0, columns.size + 1, columns.shape[1]), columns.ravel(), np.ones(columns.size)
 
 
 def word_contexts(function: WordFeatures, sentences: Sentences) -> Iterator[Any]:

@@ -7,7 +7,6 @@ a predicate takes arithmetic, and strings are handled only once for each distinc
 
 import math
 from array import array
-from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate, chain, repeat
 
@@ -15,7 +14,7 @@ import numpy as np
 
 from maxlogit.arrays import Array
 from maxlogit.models.language.views import SEPARATOR, VIEWS, Lexicon, views
-from maxlogit.models.maxent.contexts import Numbers, numbering
+from maxlogit.models.maxent.vocabulary import Learner, levels_of, numbering
 
 Template = Sequence[tuple[str, int]]
 
@@ -75,9 +74,9 @@ def learn_columns(
     templates: Sequence[Template],
     lexicon: Lexicon,
     sentences: Sequence[Sequence[str]],
-    numbers: Numbers,
+    learner: Learner,
 ) -> Array:
-    """Return a row for each word, with the column that `numbers` gives each of its predicates."""
+    """Return a row for each word, with the column that `learner` gives each of its predicates."""
     seen = [numbering() for _ in VIEWS]
     windows = _Windows(templates, lexicon, lambda own: map(dict.__getitem__, seen, own))
     parts = iter(np.ascontiguousarray(windows.read(sentences).T))
@@ -91,7 +90,7 @@ def learn_columns(
             for (view, _), own in zip(template, np.unravel_index(keys, sizes), strict=True)
         ]
         names = map(_prefix(template).__add__, map(SEPARATOR.join, zip(*spelt, strict=True)))
-        columns.append(np.fromiter(chain(numbers(names), [-1]), np.int32)[places])
+        columns.append(np.fromiter(chain(learner.find(names), [-1]), np.int32)[places])
     return np.column_stack(columns)
 
 
@@ -138,11 +137,9 @@ class TemplateIndex:
 
     def _parse(self, template: Template, names: list[str]) -> tuple[list[Array], Array]:
         """Return the numbers of the values in a template's predicates, and their columns."""
-        prefix = _prefix(template)
-        first, stop = bisect_left(names, prefix), bisect_left(names, prefix[:-1] + ">")
-        values = SEPARATOR.join([name[len(prefix) :] for name in names[first:stop]]).split(
-            SEPARATOR
-        )
+        levels, first = levels_of(_prefix(template)[:-1], names)
+        values = list(levels)
+        stop, values = first + len(values), SEPARATOR.join(values).split(SEPARATOR)
         parts = [
             np.fromiter(
                 map(self._seen[view].__getitem__, values[i :: len(template)]), int, stop - first

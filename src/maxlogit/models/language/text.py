@@ -13,8 +13,7 @@ from maxlogit.models.estimator import Estimator
 from maxlogit.models.language.ngrams import NGrams
 from maxlogit.models.linear import LinearClassifier
 from maxlogit.models.logistic import LogisticRegression
-from maxlogit.models.maxent.choices import check_count
-from maxlogit.models.maxent.contexts import all_are, read_rows
+from maxlogit.models.maxent.inputs import all_are, check_count, read_rows
 from maxlogit.models.maxent.weights import explanation, top_features
 from maxlogit.models.targets import read_weights
 from maxlogit.solvers.method import DEFAULT_TOL

@@ -1,16 +1,18 @@
 """The labels that each example may take, and the one that it did."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from maxlogit.arrays import Array
-from maxlogit.models.maxent.contexts import numbering, read_rows
+from maxlogit.models.maxent.inputs import check_count, read_column, read_rows
+from maxlogit.models.maxent.vocabulary import numbering
 from maxlogit.models.targets import read_labels, read_weights, refuse_oversized
 from maxlogit.objective.choice import Choice
 
@@ -73,17 +75,21 @@ def read_choices(candidates: Any, n_cases: int, classes: Array) -> Choices:
         return Choices(n_cases, labels)
     lists = [labels if some is None else some for some in _candidate_lists(candidates, n_cases)]
     numbers = numbering()
-    codes = np.fromiter(map(numbers.__getitem__, chain(labels, *lists)), np.int32)[len(labels) :]
+    with _single_labels():
+        listed = chain(labels, chain.from_iterable(lists))
+        codes = np.fromiter(map(numbers.__getitem__, listed), np.int32)[len(labels) :]
     edges = np.cumsum([0, *map(len, lists)])
     allowed = sparse.csr_array((np.ones(len(codes), bool), codes, edges), (n_cases, len(numbers)))
     allowed.sum_duplicates()
     return Choices(n_cases, list(numbers), allowed)
 
 
-def _candidate_lists(candidates: Any, n_cases: int) -> list[list[Any] | None]:
+def _candidate_lists(candidates: Any, n_cases: int) -> Sequence[Collection[Any] | None]:
     rows = read_rows(candidates, "candidates")
     check_count("candidates", len(rows), n_cases)
-    lists: list[list[Any] | None] = []
+    if set(map(type, rows)) <= {list, tuple, set} and all(rows):
+        return rows
+    lists: list[Collection[Any] | None] = []
     for row, given in enumerate(rows):
         listed = isinstance(given, Iterable) and not isinstance(given, str)
         lists.append(list(given) if listed else None)
@@ -95,19 +101,20 @@ def _candidate_lists(candidates: Any, n_cases: int) -> list[list[Any] | None]:
     return lists
 
 
-def check_count(name: str, count: int, n_cases: int) -> None:
-    if count != n_cases:
-        raise ValueError(
-            f"Found inconsistent numbers of samples: {name} has {count} items for {n_cases} "
-            "examples. Give one for each."
-        )
+@contextmanager
+def _single_labels() -> Iterator[None]:
+    try:
+        yield
+    except TypeError as error:
+        raise ValueError(f"Each label must be one string or number ({error}).") from None
 
 
 @dataclass(frozen=True)
 class Examples:
     """Labelled examples of positive weight."""
 
-    contexts: Sequence[Any]
+    contexts: Any
+    """As `read_contexts` returns them."""
     classes: Array
     target: Array
     """Each case's label number."""
@@ -134,23 +141,27 @@ def read_examples(
     contexts: Any, labels: Any, sample_weight: Any, candidates: Any, classes: Array | None = None
 ) -> Examples:
     """Check labelled data. Without `classes`, they are all the labels and candidates, sorted."""
-    contexts, labels = read_rows(contexts), read_rows(labels, "labels")
+    labels = read_column(labels, "labels")
     check_count("labels", len(labels), len(contexts))
-    if not contexts:
+    if not len(contexts):
         raise ValueError("There are no examples. Give at least one context and its label.")
     weight, rows = read_weights(sample_weight, len(contexts)), None
     lists = None if candidates is None else _candidate_lists(candidates, len(contexts))
     if weight is not None and not weight.all():
         rows = np.flatnonzero(weight)
-        contexts, labels = ([items[row] for row in rows] for items in (contexts, labels))
-        weight, lists = weight[rows], lists and [lists[row] for row in rows]
+        listed = isinstance(contexts, list | tuple)
+        contexts = [contexts[row] for row in rows] if listed else contexts[rows]
+        labels, weight = [labels[row] for row in rows], weight[rows]
+        lists = lists and [lists[row] for row in rows.tolist()]
     if classes is None:
-        listed = dict.fromkeys(chain.from_iterable(filter(None, lists or ())))
-        classes = read_labels(np.fromiter(chain(labels, listed), object))[0]
+        with _single_labels():
+            offered = dict.fromkeys(chain.from_iterable(filter(None, lists or ())))
+            classes = read_labels(np.fromiter(chain(labels, offered), object))[0]
     choices = read_choices(lists, len(contexts), classes)
     refuse_oversized(len(choices), 0, 1)
     numbers = {label: number for number, label in enumerate(choices.labels)}
-    target = np.fromiter((numbers.get(label, -1) for label in labels), np.intp, len(labels))
+    with _single_labels():
+        target = np.fromiter(map(numbers.get, labels, repeat(-1)), np.intp, len(labels))
     examples = Examples(contexts, classes, target, choices, weight, rows)
     known = target >= 0 if lists is None else np.add.reduceat(examples.chosen, choices.edges[:-1])
     if not known.all():

@@ -6,9 +6,9 @@ from maxlogit.arrays import Array
 from maxlogit.kernels import pool
 from maxlogit.models.estimator import Estimator
 from maxlogit.models.maxent.choices import read_examples
-from maxlogit.models.maxent.contexts import learn_vocabulary
 from maxlogit.models.maxent.features import Computed, Crossed, FeatureFunction
-from maxlogit.models.maxent.model import MaxEntModel, read_contexts
+from maxlogit.models.maxent.model import MaxEntModel
+from maxlogit.models.maxent.tables import learn_vocabulary, read_contexts, refuse_bare_table
 from maxlogit.models.maxent.training import Fit, fit_functions, fit_predicates, read_options
 from maxlogit.models.maxent.weights import WeightedFeatures
 from maxlogit.solvers.method import DEFAULT_TOL
@@ -96,6 +96,8 @@ class MaxEnt(MaxEntModel, FeatureEstimator):
     ) -> Self:
         """Fit. `candidates` lists for each example the labels that it could have had."""
         options = read_options(self)
+        if self.features is None:
+            refuse_bare_table(contexts)
         contexts = read_contexts(contexts, self.features is None)
         examples = read_examples(contexts, labels, sample_weight, candidates)
         features: Crossed | Computed

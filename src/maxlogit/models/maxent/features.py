@@ -14,7 +14,9 @@ from maxlogit.design.base import Design
 from maxlogit.design.pairs import Pairs
 from maxlogit.design.sparse import Sparse
 from maxlogit.models.maxent.choices import Choices
-from maxlogit.models.maxent.contexts import Place, Vocabulary, as_context, row_number
+from maxlogit.models.maxent.contexts import Place, as_context, row_number
+from maxlogit.models.maxent.tables import encode
+from maxlogit.models.maxent.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True)
@@ -44,14 +46,17 @@ class Crossed:
         self, contexts: Sequence[Any], choices: Choices, place: Place = row_number
     ) -> Design:
         """Return a row for each alternative and a column for each feature."""
+        self.refuse_new_labels(choices, place)
+        matrix = encode(contexts, place, self.vocabulary)
+        return Pairs(matrix, self.pairs, choices.cases, choices.codes).cheapest()
+
+    def refuse_new_labels(self, choices: Choices, place: Place) -> None:
         if len(choices.labels) > self.n_labels:
             case = choices.cases[(choices.codes >= self.n_labels).argmax()]
             raise ValueError(
                 f"The candidate {choices.labels[self.n_labels]!r} in {place(int(case))} was not "
                 "seen in training, so it has no weights. Leave it out."
             )
-        matrix = self.vocabulary.encode(contexts, place)
-        return Pairs(matrix, self.pairs, choices.cases, choices.codes).cheapest()
 
     def grid(self, coef: Array) -> Array:
         """Arrange the weights by predicate and label, with zeros for the pairs that have none."""
@@ -123,4 +128,4 @@ class Computed:
     ) -> Design:
         assert self.function is not None
         found = self.function.evaluate(contexts, choices)
-        return Sparse(self.vocabulary.encode(found, alternative_place(choices, place)))
+        return Sparse(encode(found, alternative_place(choices, place), self.vocabulary))

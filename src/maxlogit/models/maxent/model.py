@@ -1,6 +1,6 @@
 """A fitted maximum-entropy classifier. It does not import scikit-learn."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any, Self
@@ -12,9 +12,11 @@ from maxlogit.design.base import Design
 from maxlogit.information import in_base
 from maxlogit.models import scoring
 from maxlogit.models.base import require_fitted
-from maxlogit.models.maxent.choices import Choices, check_count, read_choices, read_examples
-from maxlogit.models.maxent.contexts import read_entries, read_rows, row_number
+from maxlogit.models.maxent.choices import Choices, read_choices, read_examples
+from maxlogit.models.maxent.contexts import row_number
 from maxlogit.models.maxent.features import Computed, Crossed, FeatureFunction
+from maxlogit.models.maxent.inputs import check_count, read_column
+from maxlogit.models.maxent.tables import entries_of, read_contexts
 from maxlogit.models.maxent.weights import (
     FUNCTION_NEEDED,
     WeightedFeatures,
@@ -63,8 +65,10 @@ class MaxEntModel(WeightedFeatures):
         self, contexts: Any, labels: Any, sample_weight: Any = None, candidates: Any = None
     ) -> float:
         """Return the accuracy."""
-        predicted, labels = self.predict(contexts, candidates), read_rows(labels, "labels")
+        predicted, labels = self.predict(contexts, candidates), read_column(labels, "labels")
         check_count("labels", len(labels), len(predicted))
+        if not labels:
+            raise ValueError("There are no examples. Give at least one context and its label.")
         right = predicted.astype(object) == np.fromiter(labels, object)
         return float(np.average(right, weights=read_weights(sample_weight, len(right))))
 
@@ -93,6 +97,7 @@ class MaxEntModel(WeightedFeatures):
         import pandas as pd
 
         require_fitted(self)
+        contexts = self._read(contexts)
         examples = read_examples(contexts, labels, sample_weight, candidates, self.classes_)
         choices = examples.choices
         design = self._features.design(examples.contexts, choices, examples.place)
@@ -126,8 +131,7 @@ class MaxEntModel(WeightedFeatures):
         """Return `finish` of the table of scores by example and class."""
         require_fitted(self)
         if candidates is None and self._grid is not None:
-            entries = read_entries(self._read(contexts), row_number, self._features.vocabulary.find)
-            return finish(self._sum_weights(entries) + self.intercept_)
+            return finish(self._grid_scores(self._read(contexts)))
         choices, scores = self._scores(contexts, candidates)
         if len(choices.labels) > len(self.classes_):
             raise ValueError(
@@ -141,11 +145,20 @@ class MaxEntModel(WeightedFeatures):
         require_fitted(self)
         contexts = self._read(contexts)
         choices = read_choices(candidates, len(contexts), self.classes_)
-        if candidates is None and self._grid is not None:
-            return choices, self._map_scores(contexts, None, np.asarray).ravel()
-        return choices, self._score_design(self._features.design(contexts, choices), choices)
+        features, n_cells = self._features, len(contexts) * len(self.classes_)
+        # Scoring every label is quicker than picking out the candidates, unless those are few.
+        if isinstance(features, Crossed) and self._grid is not None and n_cells <= 8 * len(choices):
+            features.refuse_new_labels(choices, row_number)
+            scores = self._grid_scores(contexts)
+            every = candidates is None
+            return choices, scores.ravel() if every else scores[choices.cases, choices.codes]
+        return choices, self._score_design(features.design(contexts, choices), choices)
 
-    def _read(self, contexts: Any) -> Sequence[Any]:
+    def _grid_scores(self, contexts: Any) -> Array:
+        entries = entries_of(contexts, row_number, self._features.vocabulary)
+        return self._sum_weights(entries) + self.intercept_
+
+    def _read(self, contexts: Any) -> Any:
         return read_contexts(contexts, isinstance(self._features, Crossed))
 
     def _score_design(self, design: Design, choices: Choices) -> Array:
@@ -175,14 +188,3 @@ class MaxEntModel(WeightedFeatures):
 
 def _described(part_names: list[str] | None) -> str:
     return "one function" if part_names is None else f"the functions {part_names!r:.200}"
-
-
-def read_contexts(contexts: Any, predicates: bool) -> Sequence[Any]:
-    """Return a sequence of contexts. Only a feature function can make sense of a matrix's rows."""
-    numeric = getattr(getattr(contexts, "dtype", None), "kind", "O") in "biuf"
-    if predicates and numeric:
-        raise ValueError(
-            "contexts is a matrix of numbers, but MaxEnt takes dicts or lists of predicates. "
-            "Use LogisticRegression, which fits the same model to a matrix."
-        )
-    return read_rows(contexts)

@@ -14,14 +14,17 @@ from scipy import sparse
 
 from maxlogit.arrays import Array
 from maxlogit.design.base import LARGE_STORED_VALUES, Design
+from maxlogit.design.dense import Dense
 from maxlogit.design.pairs import Pairs
 from maxlogit.design.sparse import Sparse
 from maxlogit.errors import SeparationWarning, listing, warn
 from maxlogit.models.diagnostics import warn_about
 from maxlogit.models.maxent.choices import Examples
-from maxlogit.models.maxent.contexts import Place, Vocabulary, learn_vocabulary
+from maxlogit.models.maxent.contexts import Place
 from maxlogit.models.maxent.features import Computed, Crossed, FeatureFunction, alternative_place
 from maxlogit.models.maxent.intercepts import Intercepts, study_intercepts
+from maxlogit.models.maxent.tables import learn_vocabulary
+from maxlogit.models.maxent.vocabulary import Vocabulary
 from maxlogit.models.options import check_choice, check_number, read_settings
 from maxlogit.models.targets import refuse_oversized
 from maxlogit.objective.families import Binary, Multinomial
@@ -165,16 +168,17 @@ def _fit_grid(
     choices, (n, p), n_labels = examples.choices, matrix.shape, features.n_labels
     refuse_oversized(n, p, n_labels)
     penalty = Penalty.elastic_net(p, options.C, options.l1_ratio)
+    design = Dense(matrix.toarray()) if matrix.nnz > n * p / 2 else Sparse(matrix)
     binary = n_labels == 2 and features.some is None
     if binary:
         # The optimum is -b / 2 and b / 2, whose squares add up to half the square of b.
         family = Binary(examples.target.astype(np.uint8), examples.weight)
-        likelihood = Likelihood(Sparse(matrix), family)
+        likelihood = Likelihood(design, family)
         penalty = replace(penalty, ridge=penalty.ridge / 2)
     else:
         ruled_out = None if choices.allowed is None else choices.table(np.zeros(len(choices)))
         classes = Multinomial(examples.target, examples.weight, n_labels)
-        likelihood = Likelihood(Sparse(matrix), classes, ruled_out)
+        likelihood = Likelihood(design, classes, ruled_out)
     likelihood.design.compiled = likelihood.compiled
     held = np.zeros(likelihood.shape, bool)
     held[-1] = not options.fit_intercept

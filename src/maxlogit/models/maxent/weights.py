@@ -8,8 +8,8 @@ from scipy import sparse
 
 from maxlogit.arrays import Array
 from maxlogit.models.base import Model, require_fitted
-from maxlogit.models.maxent.contexts import Entries, saved_vocabulary
 from maxlogit.models.maxent.features import Computed, Crossed
+from maxlogit.models.maxent.vocabulary import Entries, saved_vocabulary
 
 FUNCTION_NEEDED = (
     "This model was fitted with your own feature function, which a file cannot hold. "
@@ -158,8 +158,8 @@ def top_features(weights: sparse.csr_array, names: Sequence[str], classes: Array
 
 
 def _largest(values: Array, n: int) -> Array:
-    if n < 1:
-        raise ValueError(f"n is {n}, but must be at least 1.")
+    if not isinstance(n, int | np.integer) or n < 1:
+        raise ValueError(f"n is {n!r}, but must be a count of at least 1.")
     least = np.partition(values, -n)[-n] if n < len(values) else 0.0
     top = np.flatnonzero((values >= least) & (values > 0))
     return top[np.argsort(-values[top], kind="stable")[:n]]
