@@ -8,7 +8,7 @@ from pandas.testing import assert_frame_equal
 from scipy import special, stats
 
 import maxlogit as ml
-from maxlogit.inference import profile
+from maxlogit.inference import nearby
 from maxlogit.inference.result import Fit
 
 RESPONSES = pytest.mark.parametrize("response", ["y", "pick"])
@@ -162,7 +162,7 @@ def test_profile_limits_are_where_the_deviance_has_risen(table):
 def test_both_ways_to_a_profile_limit_agree(table, response, firth, monkeypatch):
     fit = ml.logit(f"{response} ~ x", table[:40], firth=firth)
     quick = fit.conf_int("profile")
-    monkeypatch.setattr(profile, "_MOST_STEPS", 0)
+    monkeypatch.setattr(nearby, "_MOST_STEPS", 0)
     assert_frame_equal(fit.conf_int("profile"), quick, rtol=1e-6)
 
 
@@ -282,3 +282,20 @@ def test_steps_have_differences_and_no_derivative(table):
     assert np.isnan(effects.loc["site", "effect"])  # The root's slope at zero is infinite.
     inside, apart = (ml.logit(f"y ~ {term}", table) for term in ("I(z * (z > 3))", "z:I(z > 3)"))
     assert_allclose(*(fit.marginal_effects().loc["z", "effect"] for fit in (inside, apart)))
+
+
+@pytest.mark.parametrize("response", ["y", "pick"])
+@pytest.mark.parametrize("strength", [1, 8])
+def test_nearby_refits_are_those_of_the_solver(table, response, strength, monkeypatch):
+    table["x"] += strength * 0.3 * table["y"]
+    fit = ml.logit(f"{response} ~ x + z + g * flag", table)
+    quick = fit.drop1(), fit.table("profile")
+    monkeypatch.setattr(nearby, "_MOST_STEPS", 0)
+    for found, wanted in zip(quick, (fit.drop1(), fit.table("profile")), strict=True):
+        assert_frame_equal(found, wanted, rtol=1e-6, atol=0)
+
+
+def test_an_aliased_level_has_no_marginal_effect(table):
+    with pytest.warns(ml.DependentColumnsWarning):
+        fit = ml.logit("y ~ is_c + g", table.assign(is_c=table["g"] == "c"))
+    assert fit.marginal_effects()["effect"].isna().tolist() == [False, False, True]

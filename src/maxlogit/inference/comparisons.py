@@ -2,17 +2,18 @@
 
 import re
 from dataclasses import replace
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from maxlogit.arrays import Array
-from maxlogit.inference.estimates import Status, Test, chi_squared_test
+from maxlogit.inference import nearby
+from maxlogit.inference.estimates import Estimates, Status, Test, chi_squared_test
 from maxlogit.inference.fitted import Fitted
 from maxlogit.inference.information import information
 from maxlogit.inference.limit import find_limit
-from maxlogit.inference.optimum import Peak, held_minimum, without_dependent
+from maxlogit.inference.optimum import Optimum, held_minimum, without_dependent
 from maxlogit.inference.sample import Sample
 from maxlogit.kernels import pool
 from maxlogit.objective.penalised import Objective
@@ -29,57 +30,67 @@ def drop1(fit: Fitted) -> "DataFrame":
 
     terms, estimates = fit.inputs.terms, fit.estimates
     interactions = [term.factors for term in terms if len(term.factors) > 1]
-    tests = {}
+    dropped = {}
     for term in terms:
-        if any(term.factors < factors for factors in interactions):
-            continue
-        dropped = np.zeros(estimates.status.shape, bool)
-        dropped[term.columns] = True
-        if fit.cov == "model":
-            tests[term.name] = _test_without(fit, dropped, "drop1")
-        else:
-            tested = dropped[estimates.places] & (estimates.shown_status != Status.ALIASED)
-            rows = np.flatnonzero(tested)[:, None] == np.arange(len(tested))
-            tests[term.name] = estimates.wald_test(rows.astype(np.float64))
-    table = pd.DataFrame(list(tests.values()), list(tests), Test._fields)[["df", "statistic", "p"]]
-    return table.assign(test="likelihood ratio" if fit.cov == "model" else "Wald")
+        if not any(term.factors < factors for factors in interactions):
+            dropped[term.name] = np.zeros(estimates.status.shape, bool)
+            dropped[term.name][term.columns] = True
+    if fit.cov == "model":
+        kind, tests = "likelihood ratio", _tests_without(fit, list(dropped.values()), "drop1")
+    else:
+        kind, tests = "Wald", [_wald_test_of(estimates, marked) for marked in dropped.values()]
+    statistic, df, p = np.reshape(tests, (-1, 3)).T
+    columns = {"df": df.astype(int), "statistic": statistic, "p": p, "test": kind}
+    return pd.DataFrame(columns, list(dropped))
+
+
+def _wald_test_of(estimates: Estimates, marked: Array) -> Test:
+    tested = marked[estimates.places] & (estimates.shown_status != Status.ALIASED)
+    return estimates.wald_test(1.0 * (np.flatnonzero(tested)[:, None] == np.arange(len(tested))))
 
 
 def coefficient_tests(fit: Fitted) -> Array:
     """Return the likelihood-ratio p-value of each coefficient alone."""
-    status = fit.estimates.status
-    p = np.full(len(fit.estimates.shown_status), np.nan)
-    for number, place in enumerate(zip(*fit.estimates.places, strict=True)):
-        if status[place] != Status.ALIASED:
-            dropped = status == Status.ALIASED
-            dropped[place] = True
-            p[number] = _test_without(fit, dropped, "A likelihood-ratio test").p
-    return p
+    dropped = []
+    for place in zip(*fit.estimates.places, strict=True):
+        dropped.append(fit.estimates.status == Status.ALIASED)
+        dropped[-1][place] = True
+    return np.array([test.p for test in _tests_without(fit, dropped, "A likelihood-ratio test")])
 
 
-def _test_without(fit: Fitted, dropped: Array, purpose: str) -> Test:
-    """Refit with some coefficients at zero. Firth's penalty stays that of the whole model."""
+def _tests_without(fit: Fitted, dropped: list[Array], purpose: str) -> list[Test]:
+    """Refit with each set of coefficients at zero. Firth's penalty stays the whole model's."""
     sample, optimum = fit.training(purpose)
     whole, peak = optimum.outcome.objective, optimum.peak
-    reduced = replace(whole, free=sample.objective.movable & ~dropped)
+    models = [replace(whole, free=sample.objective.movable & ~marked) for marked in dropped]
     with pool.threads(), np.errstate(all="ignore"):
-        if (optimum.status[~dropped] == Status.ALIASED).any():
-            reduced = without_dependent(reduced)[0]  # What was aliased may not be any longer.
-        df = int(whole.movable.sum() - reduced.movable.sum())
-        if not df:
-            return chi_squared_test(0.0, 0)
-        rest: Objective | None = reduced
-        if optimum.outcome.separation is not None:
-            rest = find_limit(reduced, optimum.coef * reduced.movable).objective
-        least = 0.0 if rest is None else _least_value(rest, peak)
-    return chi_squared_test(2 * (least - peak.value), df)
+        # What was aliased may not be any longer.
+        models = [
+            without_dependent(m)[0] if (m.movable > whole.movable).any() else m for m in models
+        ]
+        changed = [model.movable != whole.movable for model in models]
+        # Without some finite coefficients, the same rows stay separated and the peak is nearby.
+        near = [set(optimum.status[marked].tolist()) == {Status.ESTIMATED} for marked in changed]
+        least = np.full(len(models), np.nan)
+        least[near] = nearby.least_values(peak, list(compress(changed, near)))
+        tests = []
+        for model, value in zip(models, least, strict=True):
+            df = int(whole.movable.sum() - model.movable.sum())
+            value = _least_value(model, optimum) if df and np.isnan(value) else value
+            tests.append(chi_squared_test(float(2 * (value - peak.value)), df))
+    return tests
 
 
-def _least_value(objective: Objective, peak: Peak) -> float:
+def _least_value(model: Objective, optimum: Optimum) -> float:
     """Start from the quadratic approximation's minimum, unless zero is better."""
-    root, held = peak.information.root, ~objective.movable
-    near = peak.coef - root @ np.linalg.lstsq(root[held], peak.coef[held])[0]
-    return held_minimum(objective, [near * ~held, np.zeros(objective.shape)])[1]
+    rest: Objective | None = model
+    if optimum.outcome.separation is not None:
+        rest = find_limit(model, optimum.coef * model.movable).objective
+    if rest is None:
+        return 0.0
+    coef, root, held = optimum.peak.coef, optimum.peak.information.root, ~rest.movable
+    near = coef - root @ np.linalg.lstsq(root[held], coef[held])[0]
+    return held_minimum(rest, [near * ~held, np.zeros(rest.shape)])[1]
 
 
 def nested_test(fit: Fitted, other: Fitted) -> Test:
@@ -106,7 +117,7 @@ def nested_test(fit: Fitted, other: Fitted) -> Test:
             "firth=True, and give the larger every column of the smaller."
         )
     dropped = np.broadcast_to([[name not in kept] for name in names], large.estimates.status.shape)
-    return _test_without(large, dropped, "lr_test")
+    return _tests_without(large, [dropped], "lr_test")[0]
 
 
 def _check_same_outcomes(first: Sample, second: Sample) -> None:

@@ -1,13 +1,13 @@
 """An estimator's own encoding as the inputs of a fit, with the names that a formula would give."""
 
 from collections.abc import Iterator
+from functools import cached_property
+from itertools import count
 from typing import Any
 
 import numpy as np
 
 from maxlogit.design.base import Design
-from maxlogit.design.dense import Dense
-from maxlogit.design.table import Codes
 from maxlogit.inference.inputs import Inputs, NewRows, Reference, TermColumns, Variation
 from maxlogit.inference.record import checked
 from maxlogit.inference.variations import is_indicator
@@ -29,7 +29,7 @@ class Encoded(Inputs):
             span = range(start, len(self.names))
             self.terms.append(TermColumns(column.name, frozenset([column.name]), span))
 
-    @property
+    @cached_property
     def variables(self) -> dict[str, list[Any] | None]:
         return {
             c.name: c.levels if c.base is None else [c.base, *(c.levels or [])]
@@ -42,23 +42,15 @@ class Encoded(Inputs):
         return NewRows(design, None, design.shape[0], data.index if hasattr(data, "iloc") else None)
 
     def variations(self, data: Any, design: Design) -> Iterator[Variation]:
-        n = design.shape[0]
         for column, term in zip(self._columns, self.terms, strict=True):
-            columns = np.array(term.columns)
-            if column.levels is None:
-                indicator = all(
-                    is_indicator(part.columns(columns[:1]).to_dense())
-                    for part in (design.rows(slice(100)), design)
-                )
-                before = Dense(np.zeros((n, 1))) if indicator else None
-                yield Variation(column.name, columns[:1], Dense(np.ones((n, 1))), before)
-                continue
-            reference = 0 if column.base is None else -1
-            at_reference = Codes(np.full(n, reference, np.int16), len(columns))
-            for place in range(reference + 1, len(column.levels)):
-                after = Codes(np.full(n, place, np.int16), len(columns))
-                name = f"{column.name}[T.{column.levels[place]}]"
-                yield Variation(name, columns, after, at_reference)
+            columns, levels = np.array(term.columns), self.variables[column.name]
+            if levels is None:
+                parts = (design.rows(slice(100)), design)
+                flag = all(is_indicator(part.columns(columns[:1]).to_dense()) for part in parts)
+                yield Variation.of_number(column.name, columns[0], flag)
+            elif len(columns):
+                places = dict(zip(levels, count(-(column.base is not None))))
+                yield Variation.of_dummies(column.name, places, columns)
 
     def to_encoding(self) -> Encoding:
         return self.encoding

@@ -54,7 +54,7 @@ class Factor:
     def name(self) -> str:
         return self.expression.text
 
-    @property
+    @cached_property
     def variables(self) -> list[str]:
         return Expression(self.name, self._parts["data"]).variables
 

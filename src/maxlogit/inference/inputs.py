@@ -1,9 +1,11 @@
 """What a fit needs to know about how its data became columns."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from maxlogit.arrays import Array
 from maxlogit.design.base import Design
@@ -26,16 +28,30 @@ class Reference:
     """The column that it would stand before."""
 
 
+Values = Design | Array
+"""Some columns in every row, or the one row of values that all rows share."""
+
+
 @dataclass(frozen=True)
 class Variation:
     """Some columns of the design when one variable changes in every row."""
 
-    name: str
     columns: Array
-    after: Design
-    """The columns' derivative by the variable, or their values at its new level."""
-    before: Design | None = None
+    after: Iterable[tuple[str, Values]]
+    """By name: the columns' derivative by the variable, or their values at each other level."""
+    before: Values | None = None
     """Their values at the reference level; None for a derivative."""
+
+    @classmethod
+    def of_number(cls, name: str, column: int, is_indicator: bool) -> "Variation":
+        return cls(np.array([column]), [(name, np.ones(1))], np.zeros(1) if is_indicator else None)
+
+    @classmethod
+    def of_dummies(cls, name: str, places: dict[Any, int], columns: Array) -> "Variation":
+        """`places` holds each level's column, or -1. The level of the lowest is the reference."""
+        (reference, *others), numbers = sorted(places, key=places.__getitem__), columns - columns[0]
+        after = ((f"{name}[T.{level}]", 1.0 * (numbers == places[level])) for level in others)
+        return cls(columns, after, 1.0 * (numbers == places[reference]))
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """How a formula's columns change with each variable that they are made of."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -16,7 +17,7 @@ from maxlogit.inference.inputs import Variation
 from maxlogit.inference.layout import Block, Layout
 from maxlogit.inference.source import Labels, Source
 
-Values = dict[Expression, Labels | Array]
+Given = dict[Expression, Labels | Array]
 
 # About the cube root of the rounding error, which balances a central difference's two errors.
 _RELATIVE_STEP = 1e-5
@@ -35,31 +36,36 @@ def formula_variations(layout: Layout, source: Source) -> Iterator[Variation]:
         for name, levels in layout.variables.items()
         if not (levels or source.is_categorical(name) or is_indicator(source.number(name)))
     }
-    steps: Values = {}
+    steps: Given = {}
     for key, factor in layout.factors.items():
         if factor.column is None and amounts.intersection(factor.variables):
             value = frame.value(factor)
             if isinstance(value, Labels) or is_indicator(value):
                 steps[key] = value
+    users = _users(layout)
     for name in layout.variables:
         frozen = steps if name in amounts else {}
-        moved = [
-            f for key, f in layout.factors.items() if name in f.variables and key not in frozen
-        ]
-        if blocks := _blocks_with(layout, moved):
-            yield from _Changer(layout, source, blocks, frozen).of_variable(name, name in amounts)
+        blocks = [b for b, moved in users[name] if moved.difference(frozen)]
+        if blocks:
+            yield _Changer(layout, source, blocks, frozen).of_variable(name, name in amounts)
     for key in steps:
-        if blocks := _blocks_with(layout, [layout.factors[key]]):
-            yield from _Changer(layout, source, blocks, {}).of_step(layout.factors[key])
+        if blocks := [b for b in layout.blocks if any(f.expression == key for f, _ in b.parts)]:
+            yield _Changer(layout, source, blocks, {}).of_step(layout.factors[key])
 
 
 def is_indicator(values: Array) -> bool:
     return all(((part == 0) | (part == 1)).all() for part in (values[:100], values))
 
 
-def _blocks_with(layout: Layout, factors: list[Factor]) -> list[Block]:
-    keys = {factor.expression for factor in factors}
-    return [block for block in layout.blocks if any(f.expression in keys for f, _ in block.parts)]
+def _users(layout: Layout) -> dict[str, list[tuple[Block, set[Expression]]]]:
+    """Return the blocks that each variable enters, with the factors through which it does."""
+    users = defaultdict(list)
+    for block in layout.blocks:
+        for name in {name for factor, _ in block.parts for name in factor.variables}:
+            users[name].append(
+                (block, {f.expression for f, _ in block.parts if name in f.variables})
+            )
+    return users
 
 
 @dataclass(frozen=True)
@@ -69,13 +75,13 @@ class _Changer:
     layout: Layout
     source: Source
     blocks: list[Block]
-    frozen: Values
+    frozen: Given
 
     @property
     def columns(self) -> Array:
         return np.concatenate([block.start + np.arange(block.width) for block in self.blocks])
 
-    def _design(self, source: Source, given: Values) -> Design:
+    def _design(self, source: Source, given: Given) -> Design:
         frame = ModelFrame(self.layout.formula.terms, self.layout.factors, source, given)
         return self.layout.design(frame, self.blocks)
 
@@ -83,7 +89,7 @@ class _Changer:
         n = self.source.n_rows
         return Labels(np.zeros(n, np.int8), [level]) if as_label else np.full(n, level, np.float64)
 
-    def of_variable(self, name: str, is_amount: bool) -> Iterator[Variation]:
+    def of_variable(self, name: str, is_amount: bool) -> Variation:
         source, levels = self.source, self.layout.variables[name]
 
         def at(values: Labels | Array) -> Design:
@@ -95,18 +101,21 @@ class _Changer:
                 changed = changed.with_column(name, self._constant(level, False))
             return self._design(changed, {})
 
-        if not is_amount:
-            levels = levels or (
-                source.labels(name).seen().levels if source.is_categorical(name) else None
-            )
-            yield from self._differences(name, levels, at_level)
-        elif all(block.plain_number for block in self.blocks):
-            yield Variation(name, self.columns, Dense(np.ones((source.n_rows, len(self.blocks)))))
-        else:
+        factor, coding = self.blocks[0].parts[0]
+        if len(self.blocks) == len(self.blocks[0].parts) == 1 and factor.column:
+            if levels is None:
+                return Variation.of_number(name, self.blocks[0].start, not is_amount)
+            if coding.places is not None:
+                places = dict(zip(levels, coding.places.tolist(), strict=True))
+                return Variation.of_dummies(name, places, self.columns)
+        if is_amount:
             slopes = _derivative(at, source.number(name).astype(np.float64))
-            yield Variation(name, self.columns, Dense(slopes))
+            return Variation(self.columns, [(name, Dense(slopes))])
+        if not levels and source.is_categorical(name):
+            levels = source.labels(name).seen().levels
+        return self._differences(name, levels, at_level)
 
-    def of_step(self, factor: Factor) -> Iterator[Variation]:
+    def of_step(self, factor: Factor) -> Variation:
         def at_level(level: Any) -> Design:
             value = self._constant(level, factor.levels is not None)
             value = value if isinstance(value, Labels) else value[:, None]
@@ -116,17 +125,15 @@ class _Changer:
 
     def _differences(
         self, name: str, levels: list[Any] | None, at: Callable[[Any], Design]
-    ) -> Iterator[Variation]:
+    ) -> Variation:
         if levels is None:
-            yield Variation(name, self.columns, at(1), at(0))
-            return
+            return Variation(self.columns, [(name, at(1))], at(0))
         for factor, coding in (part for block in self.blocks for part in block.parts):
             if name in (factor.column, factor.name) and coding.places is not None:
                 levels = [levels[place] for place in np.argsort(coding.places)]  # Reference first.
                 break
-        before = at(levels[0])
-        for level in levels[1:]:
-            yield Variation(f"{name}[T.{level}]", self.columns, at(level), before)
+        reference, *others = levels
+        return Variation(self.columns, ((f"{name}[T.{v}]", at(v)) for v in others), at(reference))
 
 
 def _derivative(at: Callable[[Array], Design], values: Array) -> Array:
