@@ -217,3 +217,22 @@ def test_public_files_as_they_are(shared):
     path = shared / "data/text/banking77-train.csv"
     banking = read_table(path, Roles(target="category", text=["text"]))
     assert (len(banking.frame), len(set(banking.labels))) == (10_003, 77)
+
+
+@pytest.mark.parametrize("name", ["ledger.csv", "ledger.xlsx"])
+def test_subtotals_totals_and_signatures_are_no_classes(write, name):
+    rows = [["客户号", "支行", "余额", "逾期"]]
+    rows += [[13_800_138_000 + 7 * i, "东西"[i % 2], 10.5 * i, i % 3 % 2] for i in range(12)]
+    rows.insert(6, ["东 汇总", "", 105.0, 2])
+    rows += [["合  计", "-", 693.0, 4], ["制表人：李四", "", "", "审核人：王五"]]
+    book, content = openpyxl.Workbook(), io.BytesIO()
+    for row in rows:
+        book.active.append(row)
+    book.save(content)
+    text = "".join(",".join(map(str, row)) + "\n" for row in rows)
+    path = write(content.getvalue() if "xlsx" in name else text, name)
+    table = read_table(path, Roles(target="逾期"))
+    assert table.frame["逾期"].to_pylist() == [0, 1, 0] * 4
+    (batch,) = read_batches(path, table.schema)
+    assert (len(batch.rows), batch.problems) == (13, {5: "the row is a subtotal"})
+    assert batch.carried["客户号"][0].as_py() == "13800138000"

@@ -30,6 +30,10 @@ def csv(separator=",", **columns):
         ("1,5e-3", ",", 0.0015),
         ("12.5%", ".", 0.125),
         ("3-", ".", -3),
+        ("1,200.5元", ".", 1200.5),
+        ("1.5万", ".", 15_000),
+        ("2亿元", ".", 2e8),
+        ('="12"', ".", 12),
         ("1,2,3", ".", None),
         ("1 2", ".", None),
         ("1_000", ".", None),
@@ -102,7 +106,7 @@ def test_columns_that_cannot_help_are_left_out_with_a_reason(write):
         "site": ["x"] * 30,
         "unused": [""] * 30,
     }
-    useful = {"year": [1990 + i for i in n], "paid": [i % 7 for i in n], "flag": ["x", ""] * 15}
+    useful = {"year": [1990 + i for i in n], "paid": [i % 7 for i in n], "flag": ["x", "", ""] * 10}
     path = write(csv(**useless, **useful, y="ab" * 15))
     table = read_table(path, Roles(target="y"))
     assert table.schema.features == list(useful)
@@ -194,3 +198,61 @@ def test_a_schema_from_the_start_of_a_file_keeps_what_is_constant_so_far(write, 
     table = read_table(path, Roles(target="y"), max_rows=10)
     assert 10 <= len(table.frame) < 50
     assert table.schema.features == ["x"]
+
+
+@pytest.mark.parametrize(
+    ("name", "cell"),
+    [
+        ("客户号", lambda i: 10**9 + i * i),
+        ("身份证", lambda i: 110101199003071234 + 10**5 * i),
+        ("联系电话", lambda i: 13_800_000_000 + 977 * (i % 190) if i % 9 else ""),
+        ("姓名", lambda i: f"王{chr(0x4E00 + i % 70)}"),
+        ("customer_id", lambda i: f"C{i // 5}"),
+    ],
+)
+def test_identifiers_are_left_out_though_they_repeat(write, rng, name, cell):
+    columns = {name: [*map(cell, range(200))], "x": rng.random(200), "y": rng.choice([0, 1], 200)}
+    assert read_table(write(csv(**columns)), Roles(target="y")).schema.identifiers == [name]
+
+
+def test_a_column_that_gives_away_the_target_is_left_out(write, rng):
+    y = rng.random(100) < 0.3
+    leaks = {
+        "copy": 1 - y,
+        "status": [rng.choice(["late", "lost"] if bad else ["open", "paid"]) for bad in y],
+        "recovered": [rng.random() if bad else "" for bad in y],
+    }
+    honest = {"score": y + rng.random(100), "nearly": [not y[0], *y[1:]]}
+    path = write(csv(**leaks, **honest, y=y))
+    assert read_table(path, Roles(target="y")).schema.features == list(honest)
+    assert "copy" in read_table(path, Roles(target="y", keep=["copy"])).schema.features
+    assert read_table(write(csv(copy=1 - y, y=y)), Roles(target="y")).schema.features == ["copy"]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "kind", "last"),
+    [
+        ("邮编", [100000, 200000, 510000] * 2, "category", "510000"),
+        ("region_id", [1, 2, 3] * 2, "category", "3"),
+        ("children", [0, 1, 2, 0, 1, "3+"], "category", "3+"),
+        ("day", [20240131, 20230101, 20230102, 20230103, 20230104, 19700111], "date", 10),
+        (
+            "income",
+            [20240131, 20230101, 20230102, 20230103, 20230104, 19700141],
+            "number",
+            19700141,
+        ),
+        ("income", ["无", "/", 900, "800元", "1.2万", "3万"], "number", 30_000),
+        ("mass", [1, "4 kg", "5 kg", "6 kg", "7 kg", "8 kg"], "number", 8),
+    ],
+)
+def test_types_as_offices_write_them(write, name, cells, kind, last):
+    path = write(csv(**{name: cells, "y": "ab" * 3}))
+    table = read_table(path, Roles(target="y"))
+    assert (table.schema.columns[0].kind, table.frame[name][-1].as_py()) == (kind, last)
+
+
+def test_measures_in_two_units_are_an_error_and_no_identifier(write):
+    cells = [f"{i} {'kg' if i % 3 else 'lb'}" for i in range(1, 41)]
+    with pytest.raises(ValueError, match="row 4: '3 lb'"):
+        read_table(write(csv(mass=cells, y="ab" * 20)), Roles(target="y"))

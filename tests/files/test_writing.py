@@ -3,6 +3,7 @@ import gzip
 import json
 
 import numpy as np
+import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -61,5 +62,14 @@ def test_an_interrupted_write_leaves_nothing(tmp_path, name):
 
 
 def test_a_workbook_is_refused_and_not_written_as_csv(tmp_path):
-    with pytest.raises(ValueError, match="Cannot write xlsx"):
-        write_table(tmp_path / "out.xlsx", BATCHES)
+    with pytest.raises(ValueError, match="Cannot write ods"):
+        write_table(tmp_path / "out.ods", BATCHES)
+
+
+def test_a_workbook_keeps_text_and_long_numbers_as_text(tmp_path):
+    batch = {"=名": ["=1+1", "{=A1}", None], "id": [110101199003071234, 2, 3], "p": [0.25, 1, None]}
+    write_table(tmp_path / "out.xlsx", [batch, batch])
+    rows = list(openpyxl.load_workbook(tmp_path / "out.xlsx").active.rows)
+    assert [cell.value for cell in rows[4]] == ["=1+1", "110101199003071234", 0.25]
+    assert [cell.value for cell in rows[3]] == [None, "3", None]
+    assert not any(cell.data_type == "f" for row in rows for cell in row)

@@ -101,7 +101,7 @@ def fit(data: str, model: str | None, report: str | None, as_json: bool, **given
 @_command(
     _MODEL,
     _DATA,
-    _file("Write a .csv, .tsv, .parquet or .jsonl file.", "--output", "-o"),
+    _file("Write a .csv, .tsv, .xlsx, .parquet or .jsonl file.", "--output", "-o"),
     *flags_of(ApplyOptions, but="weights"),
     *_READING,
 )

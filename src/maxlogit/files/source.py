@@ -8,10 +8,10 @@ import sys
 import tempfile
 import weakref
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TypeAlias, cast
+from typing import IO, Any, TypeAlias, cast
 
 BLOCK_BYTES = 4 * 2**20
 HEAD_BYTES = 2**19
@@ -30,6 +30,7 @@ class Source:
     def __init__(self, path: str | os.PathLike[str], encoding: str | None = None) -> None:
         self.path = self.name = os.fspath(path)
         self.encoding = encoding
+        self._remembered: dict[Hashable, Any] = {}
         try:
             io.TextIOWrapper(io.BytesIO(), encoding or "utf-8")
         except LookupError:
@@ -50,6 +51,12 @@ class Source:
         weakref.finalize(self, os.unlink, self.path)
         with open(descriptor, "wb") as copy:
             shutil.copyfileobj(stream, copy)
+
+    def remembered(self, key: Hashable, find: Callable[[], Any]) -> Any:
+        """Return what `find` learns from the file, which is asked only once for each key."""
+        if key not in self._remembered:
+            self._remembered[key] = find()
+        return self._remembered[key]
 
     @property
     def suffix(self) -> str:

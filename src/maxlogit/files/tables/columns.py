@@ -31,9 +31,17 @@ def is_numeric(type: pa.DataType) -> bool:
     return pa.types.is_integer(type) or pa.types.is_floating(type) or pa.types.is_decimal(type)
 
 
+def as_written(cells: Cells) -> Cells:
+    """Return whole floats as integers, since Arrow would write 13800138000 as 1.3800138e+10."""
+    if pa.types.is_floating(cells.type):
+        with suppress(pa.ArrowInvalid):
+            return cells.cast(pa.int64())
+    return cells
+
+
 def as_text(cells: Cells) -> Cells:
     """Return the cells as trimmed strings, with null for missing ones."""
-    text = pc.utf8_trim_whitespace(cells.cast(pa.string()))
+    text = pc.utf8_trim_whitespace(as_written(cells).cast(pa.string()))
     missing = pc.is_in(text, pa.array(sorted(MISSING)))
     return pc.if_else(missing, None, text) if pc.any(missing).as_py() else text
 
@@ -41,7 +49,7 @@ def as_text(cells: Cells) -> Cells:
 def encoded(cells: Cells) -> pa.DictionaryArray:
     """Return the cells as codes into their distinct values, which are strings."""
     if not pa.types.is_dictionary(cells.type):
-        cells = pc.dictionary_encode(cells.cast(pa.string()))
+        cells = pc.dictionary_encode(as_written(cells).cast(pa.string()))
     if isinstance(cells, pa.ChunkedArray):
         cells = cells.combine_chunks()
     return cells.cast(pa.dictionary(pa.int32(), pa.string(), cells.type.ordered))

@@ -29,6 +29,7 @@ _FIXED_ORDER = [
         r"(?P<year>\d{4})([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)",
         r"(?P<year>\d{4})年 ?(?P<month>\d\d?)月(?: ?(?P<day>\d\d?)[日号]?)?",
         r"(?P<year>(?:19|20)\d\d)[-/](?P<month>\d\d)",
+        r"(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)",
         r"(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>\d{4})",
         r"(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>\d\d)",
         rf"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?[- ]?(?P<month>[a-z]+)[.,]?[- ]?{_YEAR}",

@@ -18,7 +18,13 @@ import pyarrow.csv
 from maxlogit.files import source as sources
 from maxlogit.files.source import HEAD_BYTES, unix_lines
 from maxlogit.files.tables.grid import EMPTY_ROW, SAMPLE_ROWS, Chunk, Grid
-from maxlogit.files.tables.layout import FOOTER_ROWS, count_footer, find_layout
+from maxlogit.files.tables.layout import (
+    FOOTER_ROWS,
+    SUBTOTAL_WORDS,
+    count_footer,
+    find_layout,
+    is_subtotal,
+)
 from maxlogit.files.tables.names import name_key
 from maxlogit.files.tables.numbers import MISSING, PLAIN_NUMBER, has_two_readings
 from maxlogit.files.tables.records import (
@@ -118,7 +124,7 @@ class DelimitedGrid(Grid):
 
     def _parse(self, types: list[pa.DataType], point: str, block: Block) -> _Parsed:
         padded_quotes = block.quoted and f'{self.separator} "'.encode() in block.data
-        if self._arrow_can_split and not padded_quotes:
+        if self._arrow_can_split and not (padded_quotes or self._has_subtotals(block)):
             as_text = [pa.string() if type == pa.float64() else type for type in types]
             for attempt in (types, as_text):
                 try:
@@ -132,6 +138,15 @@ class DelimitedGrid(Grid):
                 if (attempt == as_text or not blank.any()) and self._is_regular(columns):
                     return _Parsed(columns, blank & (len(self.names) > 1))
         return self._parse_uneven(block)
+
+    def _has_subtotals(self, block: Block) -> bool:
+        data = block.data
+        for word in filter(data.__contains__, SUBTOTAL_WORDS):
+            for match in islice(re.finditer(word, data), 100):
+                line = data[data.rfind(b"\n", 0, match.start()) + 1 : data.find(b"\n", match.end())]
+                if is_subtotal(next(self._split(Block(line, block.quoted))), len(self.names)):
+                    return True
+        return False
 
     def _parse_with_arrow(
         self, block: Block, types: list[pa.DataType], point: str
@@ -171,6 +186,7 @@ class DelimitedGrid(Grid):
         layout = self._layout
         needed, named = layout.positions[-1] + 1, set(layout.positions)
         rows, skipped, problems = [], [], {}
+        has_subtotals = self._has_subtotals(block)
         for index, row in enumerate(self._split(block)):
             if len(self.names) == 1:
                 row, skip = row or [""], False
@@ -179,6 +195,8 @@ class DelimitedGrid(Grid):
                 skip = not text or row == layout.header or (len(row) < needed and text[0] == "#")
                 if not text and len(row) >= needed and self.every_row:
                     skip, problems[index] = False, EMPTY_ROW
+                if has_subtotals and is_subtotal(row, len(self.names)):
+                    skip = self.skips_subtotal(index, problems)
             skipped.append(skip)
             if len(row) != needed or needed != len(named):
                 extra = any(cell.strip() for j, cell in enumerate(row) if j not in named)

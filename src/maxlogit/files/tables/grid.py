@@ -1,6 +1,7 @@
 """What every table reader gives: named columns of raw cells, a chunk of rows at a time."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any
@@ -80,6 +81,14 @@ class Grid:
         """Yield the named columns. Those in `numbers` (name: decimal mark) may be parsed early."""
         raise NotImplementedError
 
+    def skips_subtotal(self, row: int, problems: dict[int, str]) -> bool:
+        """Note a row of subtotals, or else its problem if every row is wanted."""
+        if self.every_row:
+            problems[row] = "the row is a subtotal"
+        elif (note := "Skipped the rows of subtotals.") not in self.notes:
+            self.notes.append(note)
+        return not self.every_row
+
     def decimal_marks(self, known: Mapping[str, str | None] | None = None) -> dict[str, str | None]:
         """Return each column's decimal mark: by its own cells, the file's others, or `known`."""
         if self.options.decimal:
@@ -126,7 +135,10 @@ def open_grid(
     if source.encoding and format in ("xlsx", "parquet"):
         raise ValueError(f"--encoding does not apply to {source.name}, which is {format}.")
     reader = getattr(import_module(f"maxlogit.files.tables.{module}"), name)
-    return reader(source, options, expected, every_row)
+    key = (options, tuple(expected), every_row)
+    grid = copy(source.remembered(key, lambda: reader(source, options, expected, every_row)))
+    grid.notes = grid.notes.copy()  # reading adds to them
+    return grid
 
 
 def distinct_names(names: Sequence[str], notes: list[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """Choosing each column's type, and a category's levels, from its cells."""
 
+import re
 from collections import Counter
 
 import numpy as np
@@ -14,11 +15,14 @@ from maxlogit.files.tables.schema import Column
 
 _JUDGED_CELLS = 2000  # spread evenly over the column
 _FEW = 20  # as many distinct values as may be typing slips
+_OPEN_BAND = re.compile(r"\d+ ?(\+|及?以[上下]|or (more|less))|([<>]=?|[≤≥]) ?\d+")
 
 
 def infer_column(name: str, runs: list[Cells], is_target: bool, notes: list[str]) -> Column:
     """Return the type of a column, given as runs of cells that are each text or typed."""
     types = [run.type for run in runs]
+    if not is_target and _are_compact_dates(runs):
+        return Column(name, "date")
     if 2 * sum(len(run) for run in runs if is_numeric(run.type)) > sum(map(len, runs)):
         return Column(name, "number")
     if all(type == pa.bool_() for type in types):
@@ -32,6 +36,9 @@ def infer_column(name: str, runs: list[Cells], is_target: bool, notes: list[str]
     if set(map(label_key, counts)) <= {"true", "false"}:
         return Column(name, "boolean")
     numbers = {cell for cell in counts if parse_number(cell) is not None}
+    others = counts.keys() - numbers
+    if others and len(counts) <= _FEW and all(map(_OPEN_BAND.fullmatch, others)):
+        return Column(name, "category")  # such as 0, 1, 2 and 3+
     if _prevail(numbers, counts, is_target):
         return Column(name, "number")
     if is_target:
@@ -39,16 +46,34 @@ def infer_column(name: str, runs: list[Cells], is_target: bool, notes: list[str]
     if _prevail(set(filter(is_date, counts)), counts, is_target):
         spellings = (cell for run in runs for cell in _with_two_orders(run))
         return Column(name, "date", date_order=date_order(spellings))
-    unit = Counter(map(unit_of, counts)).most_common(1)[0][0]
-    measures = {cell for cell in counts if unit and parse_number(cell, unit=unit) is not None}
-    if len(measures) >= 5 and len(measures) >= 0.9 * len(counts):
+    if unit := _usual_unit(numbers, others):
         return Column(name, "number", unit=unit)
-    if 2 * len(numbers) > len(counts):
-        example = min(counts.keys() - numbers)
+    if len(numbers) > len(others):
         notes.append(
-            f"{quoted(name)} mixes numbers with words such as {quoted(example)}: read as labels."
+            f"{quoted(name)} mixes numbers with words such as {quoted(min(others))}: "
+            "read as labels."
         )
     return Column(name, "category")
+
+
+def _are_compact_dates(runs: list[Cells]) -> bool:
+    """Whether every cell is a date such as 20240131, and too many differ for that to be chance."""
+    if not re.fullmatch(r"(19|20)\d{6}(\.0)?", str(runs[0][0].as_py() or 20000101).strip()):
+        return False
+    first = as_text(runs[0][:100]).drop_null().to_pylist()
+    if not all(len(cell) == 8 and cell.isdecimal() and is_date(cell) for cell in first):
+        return False
+    cells = {cell for run in runs for cell in as_text(pc.unique(run)).drop_null().to_pylist()}
+    return len(cells) >= 5 and all(cell.isdecimal() and is_date(cell) for cell in cells)
+
+
+def _usual_unit(numbers: set[str], others: set[str]) -> str:
+    """Return the unit of a column of measures. Cells in another unit will then be errors."""
+    units = Counter(filter(None, map(unit_of, sorted(others))))
+    n_cells = len(numbers) + len(others)
+    usual = units.most_common(1 if n_cells <= _FEW else 2)
+    n_measures = len(numbers) + sum(count for _, count in usual)
+    return usual[0][0] if usual and n_measures >= max(5, 0.9 * n_cells) else ""
 
 
 def _spread_sample(runs: list[Cells]) -> Counter[str]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -17,7 +17,10 @@ FOOTER_ROWS = 50  # `count_footer` needs no more than these last rows
 _TOP_ROWS = 50  # the header is sought among these
 _TOP_COLUMNS = 300  # and judged by these
 _TYPED_ROWS = 15  # enough to tell which columns hold numbers
-_TOTAL = re.compile(r"(grand ?)?totals?:?|sum|summe|gesamt|[合总總][计計][:：]?", re.IGNORECASE)
+_TOTAL = re.compile(r"(?i)((grand ?)?totals?|sum|summe|gesamt|[合总總]\s*[计計]|平均值?)[:：]?")
+_SUBTOTAL = re.compile(r".*(小[计計]|汇总|[Ss]ubtotal| Total)[:：]?")
+SUBTOTAL_WORDS = tuple(word.encode() for word in ("小计", "小計", "汇总", "ubtotal", " Total"))
+_REMARK = re.compile(r"\s*[^\W\d][^\d:：]{0,15}(：|: )")  # such as "Source: the ledger"
 
 
 @dataclass
@@ -80,15 +83,26 @@ def count_footer(rows: Sequence[Row], notes: list[str]) -> int:
     end = len(rows)
     width = max(map(_count, rows), default=0)
     for index in range(end - 1, 0, -1):
-        if _count(rows[index][1:]) or any(map(_is_value, rows[index])):
-            break
-        if not _count(rows[index]) and (width > 2 or index == end - 1):
+        row, cells = rows[index], [cell for cell in rows[index] if cell.strip()]
+        is_remark = 0 < 2 * len(cells) <= width and all(map(_REMARK.match, cells))
+        if _is_total(row, rows[:index]):
             end = index
-    if end > 1 and _is_total(rows[end - 1], rows[: end - 1]):
-        end -= 1
+        elif not is_remark and (_count(row[1:]) or any(map(_is_value, row))):
+            break
+        elif (is_remark and width > 2) or (not cells and (width > 2 or index == end - 1)):
+            end = index
     for row in filter(_count, rows[end:]):
         notes.append(f"Skipped a row below the table: {quoted(tidy(' '.join(row)))}.")
     return len(rows) - end
+
+
+def is_subtotal(row: Iterable[str], width: int) -> bool:
+    """Whether a row within a table of `width` columns adds up others."""
+    cells = filter(None, map(str.strip, row))
+    if not _SUBTOTAL.fullmatch(next(cells, "")):
+        return False
+    sums = list(cells)
+    return 0 < len(sums) < width - 1 and all(map(_is_value, sums))
 
 
 def _is_total(row: Row, above: Sequence[Row]) -> bool:
@@ -98,7 +112,8 @@ def _is_total(row: Row, above: Sequence[Row]) -> bool:
     column, word = filled[0]
     cells = [other[column].strip() for other in above if column < len(other)]
     stands_out = len(filled) < max(map(_count, above)) or any(map(_is_value, cells))
-    return stands_out and word not in cells and all(_is_value(cell) for _, cell in filled[1:])
+    sums = all(_is_value(cell) or is_gap(cell) for _, cell in filled[1:])
+    return stands_out and word not in cells and sums
 
 
 def _has_row_names(body: Sequence[Row], width: int) -> bool:

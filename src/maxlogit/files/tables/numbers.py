@@ -12,13 +12,15 @@ MISSING = frozenset(
 ) | frozenset(["NULL", "null", "Null", "\\N", *_SPREADSHEET_ERRORS])
 # These are missing among numbers or dates, but can be real levels of a category.
 _NO_NUMBER = {word.lower() for word in MISSING} | {"none", "n.a.", "-nan", ".", "-", "--", "—", "–"}
+_NO_NUMBER |= {"/", "——", "无", "無", "暂无", "空", "缺失", "未知", "不详"}
 
 PLAIN_NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _PLAIN = re.compile(PLAIN_NUMBER)
 _DECORATED = re.compile(
     r"(?P<open>\()?(?P<sign>[-+])? ?[$€£¥₹]? ?(?P<late_sign>-)?(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?"
-    r"(?:[eE][-+]?\d+)?) ?(?P<unit>[%€£$]?)(?P<trailing>-)?(?(open)\))"
+    r"(?:[eE][-+]?\d+)?) ?(?P<unit>[%‰€£$元]|[万萬亿億]元?|)(?P<trailing>-)?(?(open)\))"
 )
+_POWERS_OF_TEN = {"%": -2, "‰": -3, "万": 4, "萬": 4, "亿": 8, "億": 8}
 _EITHER_MARK = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = {
     mark: re.compile(
@@ -39,7 +41,9 @@ def normalized(cell: str) -> str:
     if not cell.isascii():
         cell = unicodedata.normalize("NFKC", cell)
         cell = cell.replace("\u2212", "-").replace("\u2019", "'").replace("\u200b", "")
-    return cell.strip()
+    cell = cell.strip()
+    # Exports write ="007" to keep a spreadsheet from reading a number.
+    return cell[2:-1] if cell.startswith('="') and cell.endswith('"') else cell
 
 
 def is_gap(cell: str) -> bool:
@@ -48,7 +52,7 @@ def is_gap(cell: str) -> bool:
 
 
 def parse_number(cell: str, decimal: str | None = ".", unit: str = "") -> float | None:
-    """Return the number in a cell such as 1.5, "1 234,5", "(12)", "$3" or "5%", or None.
+    """Return the number in a cell such as "1 234,5", "(12)", "$3", "5%" or "2万", or None.
 
     `decimal` matters only where both readings are possible, as in 1,234. If it is None, such a
     cell raises `Ambiguous`.
@@ -70,7 +74,9 @@ def parse_number(cell: str, decimal: str | None = ".", unit: str = "") -> float 
     mark = decimal if decimal in marks else marks[0]
     value = float(re.sub(rf"[^\d{mark}eE+-]", "", digits).replace(",", "."))
     negative = match["open"] or match["sign"] == "-" or match["late_sign"] or match["trailing"]
-    return (-value if negative else value) / (100 if match["unit"] == "%" else 1)
+    power = _POWERS_OF_TEN.get(match["unit"][:1], 0)
+    value = value / 10**-power if power < 0 else value * 10**power
+    return -value if negative else value
 
 
 def _possible_marks(digits: str) -> list[str]:
@@ -90,7 +96,7 @@ def decimal_marks(cells: Iterable[str]) -> set[str]:
 
 
 def has_two_readings(cell: str) -> bool:
-    return bool(_EITHER_MARK.fullmatch(cell.strip(" +-()$€£¥%")))
+    return bool(_EITHER_MARK.fullmatch(cell.strip(" +-()$€£¥%元万")))
 
 
 def unit_of(cell: str) -> str:

@@ -1,4 +1,4 @@
-"""Spotting columns that a model cannot use: identifiers, free text and constants."""
+"""Spotting columns that a model cannot use: identifiers, free text, constants and leaks."""
 
 import re
 
@@ -13,15 +13,24 @@ IDENTIFIER = "it is an identifier"
 FREE_TEXT = "it is free text (--text uses it)"
 CONSTANT = "it has the same value in every row"
 EMPTY = "it has no values"
+GIVES_AWAY = "it gives away the target in every row"
 
 _FEW_GROUPS = 20
 _IDENTIFIER_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|row ?_?(no|num|number|names?)|unnamed: \d+"
-    r"|__index_level_\d+__|__null_dask_index__)|.*[a-z\u4e00-\u9fff](Id|ID)|.*([编編序学學工账卡单证][号號]|[\u4e00-\u9fff]id)"
+    r"(?i:(.*[\W_])?(id|uuid|guid|ssn|e-?mail)|id[\W_].*|row ?_?(no|num|number|names?)|unnamed: \d+"
+    r"|(first|last|full|sur|user|customer|client|patient)[ _]?name"
+    r"|__index_level_\d+__|__null_dask_index__)|.*[a-z\u4e00-\u9fff](Id|ID)"
+    r"|.*([编編序学學工账帳卡单單证證户戶机機据水历院]|合同|申请|会员|员工|案件)[号號][码碼]?"
+    r"|.*([\u4e00-\u9fff]id|姓名|身份[证證]|客户名称)"
 )
-# These also name measurements, so they count only if no two rows share a value.
+# These also name measurements, so they count only if no two rows share a value, or all are long.
 _WEAK_NAME = re.compile(
-    r"(.*[\W_])?(no\.?|nr\.?|number|key|phone)|.*id|index|idx|row|#", re.IGNORECASE
+    r"(.*[\W_])?(no\.?|nr\.?|number|key|(tele)?phone|tel|mobile)|.*id|index|idx|row|#"
+    r"|.*([号號][码碼]?|电话|電話|手机|手機)",
+    re.IGNORECASE,
+)
+_CODE_NAME = re.compile(
+    r"(?i:(.*[\W_])?(zip|(zip|post)?code))|.*([a-z]Code|[代编編][码碼]|邮编|郵編)"
 )
 
 
@@ -38,7 +47,9 @@ def why_not_labels(name: str, runs: list[pa.DictionaryArray]) -> str | None:
     n_distinct, n = pc.sum(present).as_py() or 0, pc.sum(present.take(coded.indices)).as_py() or 0
     n_distinct = min(n_distinct, n)
     if 2 * n_distinct <= n or n < 3:
-        return None
+        # A customer may have a row for each month, but a product with many rows is a category.
+        recurs = n_distinct > _FEW_GROUPS and n < _FEW_GROUPS * n_distinct
+        return IDENTIFIER if recurs and has_identifier_name(name) else None
     first = coded.dictionary[:200].to_pylist()
     # Chinese has no spaces, and takes three bytes a character.
     wordy = sum(len(c.split()) > 3 or len(c.encode()) - len(c) > 16 for c in first)
@@ -51,20 +62,53 @@ def why_not_numbers(name: str, values: Cells, untitled: bool) -> str | None:
     """Return why a column of numbers measures nothing. pandas and R leave an index `untitled`."""
     first = values[:200].drop_null().to_numpy()
     named = untitled or has_identifier_name(name)
-    if len(first) < 3 or (first % 1).any() or not (named or len(set(first)) == len(first)):
+    weakly_named = bool(_WEAK_NAME.fullmatch(name) or _CODE_NAME.fullmatch(name))
+    may_identify = named or weakly_named or len(set(first)) == len(first)
+    if len(first) < 3 or (first % 1).any() or not may_identify:
         return None
     numbers = np.sort(values.drop_null().to_numpy())
     n, n_distinct = len(numbers), 1 + np.count_nonzero(np.diff(numbers))
-    if (numbers % 1).any() or (values.null_count and not named):
+    if (numbers % 1).any():
+        return None
+    is_long = numbers[0] >= 1e6 and numbers[-1] < 10 * numbers[0]  # as telephone numbers are
+    if weakly_named and is_long and n_distinct > max(_FEW_GROUPS, n / 2):
+        return IDENTIFIER
+    if values.null_count and not named:
         return None
     if n_distinct < n:
         return IDENTIFIER if named and (n_distinct > _FEW_GROUPS or 2 * n_distinct > n) else None
-    weakly_named = bool(_WEAK_NAME.fullmatch(name))
     if numbers[-1] - numbers[0] == n - 1:
         counts_rows = first[0] in (0, 1) and bool((np.diff(first) == 1).all())
         if named or weakly_named or (counts_rows and n >= 5) or n >= 200:
             return ROW_NUMBER
     return IDENTIFIER if named or (weakly_named and n >= 20) else None
+
+
+def holds_codes(name: str, values: Cells) -> bool:
+    """Whether whole numbers name groups, as postcodes do, so that their order means nothing."""
+    if not (_CODE_NAME.fullmatch(name) or has_identifier_name(name)):
+        return False
+    distinct = pc.unique(values).drop_null().to_numpy()
+    return len(distinct) > 2 and not (distinct % 1).any()
+
+
+def gives_away(values: Cells, classes: np.ndarray, n_classes: int) -> bool:
+    """Whether a column is the target in other words, or is filled in for just one of two classes.
+
+    `classes` numbers each row's class.
+    """
+    if values.null_count and _determines(values.is_null(), classes, 2):
+        return True
+    most = len(classes) // 10 if pa.types.is_dictionary(values.type) else n_classes
+    return all(_determines(values[:n], classes[:n], most) for n in (100, len(classes)))
+
+
+def _determines(values: Cells, classes: np.ndarray, most_values: int) -> bool:
+    coded = pc.dictionary_encode(values.combine_chunks())
+    codes = coded.indices.fill_null(-1).to_numpy()
+    class_of = np.zeros(len(coded.dictionary) + 1, classes.dtype)
+    class_of[codes] = classes
+    return len(coded.dictionary) <= most_values and bool((class_of[codes] == classes).all())
 
 
 def why_no_information(values: Cells) -> str | None:

@@ -1,7 +1,7 @@
 """Reading a table to fit a model on, and settling its schema."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -72,7 +72,7 @@ def read_table(
     builder = _Builder(grid, roles, names, max_rows)
     for name in names:
         builder.add(name, forced=name in named)
-    return builder.finish()
+    return builder.finish(forced=named)
 
 
 def _resolved(roles: Roles, grid: Grid) -> Roles:
@@ -161,6 +161,10 @@ class _Builder:
                 return self._leave_out(name, reason)
         if problems:
             raise self._unreadable(problems)
+        if not forced and column.kind == "number" and screening.holds_codes(name, values):
+            column = Column(name, "category")
+            values, _ = self._read(column, [encoded(values)])
+            self.notes.append(f"Read {quoted(name)} as codes, not amounts. --keep overrules this.")
         if is_target and column.kind == "number" and _are_whole(values):
             if pc.max(pc.abs(values)).as_py() >= 2**53:
                 raise ValueError(
@@ -216,7 +220,7 @@ class _Builder:
             message += ". Correct or empty the cell, or name the column in --categorical or --drop"
         return ValueError(message + ".")
 
-    def finish(self) -> Table:
+    def finish(self, forced: Collection[str | None]) -> Table:
         frame, rows, target = pa.table(self.values), self.rows, self.schema.target
         if target is not None and (n_unlabelled := frame[target].null_count):
             if n_unlabelled == len(frame):
@@ -225,7 +229,31 @@ class _Builder:
             frame, rows = frame.filter(labelled), rows[labelled.to_numpy()]
             frame = self._without_unused_levels(frame)
             self.notes.append(f"Left out {n_unlabelled:,} row(s) with no {quoted(target)}.")
+        if leaks := self._leaks(frame, forced):
+            frame = frame.drop_columns(leaks)
+            self.schema.columns = [c for c in self.schema.columns if c.name not in leaks]
+            for name in leaks:
+                self._leave_out(name, screening.GIVES_AWAY)
         return Table(frame, self.schema, rows, self.grid.notes + self.notes)
+
+    def _leaks(self, frame: pa.Table, forced: Collection[str | None]) -> list[str]:
+        """Return the columns that give away the target, unless chance may or no other is left."""
+        if self.schema.target is None:
+            return []
+        labels = frame[self.schema.target].combine_chunks()
+        classes = pc.dictionary_encode(labels).indices.to_numpy()
+        counts = np.bincount(classes)
+        # The top of a sorted file may hold few classes, each with its own region or date.
+        is_sorted_part = not self.is_whole and np.count_nonzero(np.diff(classes)) < 2 * len(counts)
+        if len(classes) < 30 or len(classes) - counts.max() < 5 or is_sorted_part:
+            return []
+        features = self.schema.features
+        leaks = [
+            name
+            for name in features
+            if name not in forced and screening.gives_away(frame[name], classes, len(counts))
+        ]
+        return leaks if len(leaks) < len(features) else []
 
     def _without_unused_levels(self, frame: pa.Table) -> pa.Table:
         for index, column in enumerate(self.schema.columns):

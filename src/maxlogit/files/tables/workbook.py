@@ -19,6 +19,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from maxlogit.files.tables.columns import as_written
 from maxlogit.files.tables.grid import (
     EMPTY_ROW,
     SAMPLE_ROWS,
@@ -27,7 +28,7 @@ from maxlogit.files.tables.grid import (
     cell_array,
     cell_text,
 )
-from maxlogit.files.tables.layout import FOOTER_ROWS, count_footer, find_layout
+from maxlogit.files.tables.layout import FOOTER_ROWS, count_footer, find_layout, is_subtotal
 from maxlogit.files.tables.names import listing
 
 # A sheet is read whole, with room for every cell up to the farthest one.
@@ -37,14 +38,26 @@ MAX_UNPACKED_BYTES = 8 * 2**30
 
 class WorkbookGrid(Grid):
     def prepare(self) -> None:
-        source = self.source
+        rows, note = self.source.remembered(("sheet", self.options.sheet), self._read)
+        top = _as_text(rows[:SAMPLE_ROWS])
+        self._layout = layout = find_layout(top, self)
+        self.names, self.has_header = layout.names, bool(layout.header)
+        self.notes += note + layout.notes
+        self.sample = layout.sample(top)
+        body = rows[layout.first_row :]
+        while body and _is_empty(body[-1]):
+            body.pop()
+        self._body = body[: len(body) - count_footer(_as_text(body[-FOOTER_ROWS:]), self.notes)]
+
+    def _read(self) -> tuple[list[list[Any]], list[str]]:
+        source, notes = self.source, list[str]()
         with source.open() as file:
             data = io.BytesIO(file.read())
         try:
             _check_size(data)
             data.seek(0)
             with CalamineWorkbook.from_filelike(data) as workbook:
-                rows = _rows_of(self._choose_sheet(workbook))
+                return _rows_of(self._choose_sheet(workbook, notes)), notes
         except (
             CalamineError,
             zipfile.BadZipFile,
@@ -55,17 +68,8 @@ class WorkbookGrid(Grid):
             ValueError,
         ) as error:
             raise ValueError(f"{source.name} cannot be read as a workbook: {error}") from None
-        top = _as_text(rows[:SAMPLE_ROWS])
-        self._layout = layout = find_layout(top, self)
-        self.names, self.has_header = layout.names, bool(layout.header)
-        self.notes += layout.notes
-        self.sample = layout.sample(top)
-        body = rows[layout.first_row :]
-        while body and _is_empty(body[-1]):
-            body.pop()
-        self._body = body[: len(body) - count_footer(_as_text(body[-FOOTER_ROWS:]), self.notes)]
 
-    def _choose_sheet(self, workbook: CalamineWorkbook) -> CalamineSheet:
+    def _choose_sheet(self, workbook: CalamineWorkbook, notes: list[str]) -> CalamineSheet:
         """Return the sheet asked for, or else the visible one with the most cells."""
         if self.options.sheet is not None:
             if self.options.sheet not in workbook.sheet_names:
@@ -79,22 +83,27 @@ class WorkbookGrid(Grid):
             raise ValueError("it has no visible sheet. Name one with --sheet.")
         sheet = max((_load(workbook, name) for name in names), key=lambda s: s.height * s.width)
         if len(names) > 1:
-            self.notes.append(
+            notes.append(
                 f"Read sheet {sheet.name!r}, the largest of {listing(names)} (--sheet picks one)."
             )
         return sheet
 
     def chunks(self, names: Sequence[str], numbers: dict[str, str | None]) -> Iterator[Chunk]:
         positions = dict(zip(self.names, self._layout.positions, strict=True))
-        kept = [i for i, row in enumerate(self._body) if self.every_row or not _is_empty(row)]
-        columns = {
-            name: cell_array([_value(self._body[i][positions[name]]) for i in kept])
-            for name in names
-        }
+        kept, problems = {}, dict[int, str]()
+        for number, row in enumerate(self._body, self._layout.first_row + 1):
+            if _is_empty(row):
+                skip, problems[number] = not self.every_row, EMPTY_ROW
+            elif "" in row and is_subtotal(map(cell_text, row), len(self.names)):
+                skip = self.skips_subtotal(number, problems)
+            else:
+                skip = row == self._layout.header
+            if not skip:
+                kept[number] = row
         if kept:
-            first = self._layout.first_row + 1
-            problems = {first + i: EMPTY_ROW for i in kept if _is_empty(self._body[i])}
-            yield Chunk(columns, first + np.array(kept), problems)
+            cells = list(zip(*kept.values(), strict=True))
+            columns = {name: _column(cells[positions[name]]) for name in names}
+            yield Chunk(columns, np.array(list(kept)), problems if self.every_row else {})
 
 
 def _load(workbook: CalamineWorkbook, name: str) -> CalamineSheet:
@@ -115,7 +124,12 @@ def _rows_of(sheet: CalamineSheet) -> list[list[Any]]:
 
 
 def _is_empty(row: list[Any]) -> bool:
-    return not any(str(cell).strip() for cell in row)
+    return not any(not isinstance(cell, str) or cell.strip() for cell in row)
+
+
+def _column(cells: Sequence[Any]) -> Any:
+    is_plain = set(map(type, cells)) == {float}
+    return as_written(cell_array(cells if is_plain else list(map(_value, cells))))
 
 
 def _value(cell: Any) -> Any:

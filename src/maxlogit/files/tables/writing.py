@@ -1,4 +1,4 @@
-"""Writing results a batch at a time, as CSV, TSV, Parquet or JSON Lines."""
+"""Writing results a batch at a time, as CSV, TSV, xlsx, Parquet or JSON Lines."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -12,13 +12,14 @@ import pyarrow.compute as pc
 
 from maxlogit.files.output import Destination, open_output
 from maxlogit.files.source import Readable, format_suffix
-from maxlogit.files.tables.columns import is_numeric
+from maxlogit.files.tables.columns import as_written, is_numeric
 from maxlogit.files.tables.numbers import PLAIN_NUMBER
 from maxlogit.files.threads import map_in_order
 
-OUTPUT_FORMATS = ("csv", "tsv", "parquet", "jsonl")
+OUTPUT_FORMATS = ("csv", "tsv", "xlsx", "parquet", "jsonl")
 _ALIASES = {"pq": "parquet", "ndjson": "jsonl", "json": "jsonl", "tab": "tsv"}
-_WORKBOOKS = ("xlsx", "xls", "xlsm", "ods")
+_WORKBOOKS = ("xls", "xlsm", "xlsb", "ods")
+_MOST_SHEET_ROWS, _MOST_SHEET_COLUMNS = 2**20, 2**14
 _SLICE_CELLS = 2**18  # a thread's share, far below the 2 GiB that Arrow allows a string array
 
 
@@ -43,8 +44,8 @@ def write_table(
         if first is None:
             raise ValueError("There is nothing to write.")
         tables = chain([first], tables)
-        if format == "parquet":
-            _write_parquet(file, first.schema, tables)
+        if format in ("parquet", "xlsx"):
+            (_write_parquet if format == "parquet" else _write_workbook)(file, first.schema, tables)
             return
         render: Callable[[pa.Table], pa.Buffer] = _json_lines
         if format != "jsonl":
@@ -60,9 +61,7 @@ def _output_format(path: Destination, format: str | None) -> str:
     if name in OUTPUT_FORMATS:
         return name
     if format or name in _WORKBOOKS:
-        raise ValueError(
-            f"Cannot write {name} files. Choose from {', '.join(OUTPUT_FORMATS)}; Excel opens csv."
-        )
+        raise ValueError(f"Cannot write {name} files. Choose from {', '.join(OUTPUT_FORMATS)}.")
     return "csv"
 
 
@@ -92,6 +91,32 @@ def _write_parquet(file: IO[bytes], schema: pa.Schema, tables: Iterable[pa.Table
     with pq.ParquetWriter(file, plain, use_dictionary=repetitive) as writer:
         for table in tables:
             writer.write_table(table.cast(plain))
+
+
+def _write_workbook(file: IO[bytes], schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
+    from xlsxwriter import Workbook
+
+    with Workbook(file, {"constant_memory": True, "use_zip64": True}) as book:
+        sheet, n_rows = book.add_worksheet(), 1
+        sheet.add_write_handler(str, type(sheet).write_string)  # never a formula or a link
+        sheet.write_row(0, 0, schema.names)
+        for table in tables:
+            if n_rows + len(table) > _MOST_SHEET_ROWS or len(schema) > _MOST_SHEET_COLUMNS:
+                raise ValueError(
+                    f"A sheet holds {_MOST_SHEET_ROWS:,} rows and {_MOST_SHEET_COLUMNS:,} columns, "
+                    "and the result has more. Write a .csv or .parquet file."
+                )
+            for row in zip(*map(_cells, table.columns), strict=True):
+                sheet.write_row(n_rows, 0, row)
+                n_rows += 1
+
+
+def _cells(column: pa.ChunkedArray) -> list[Any]:
+    """Return numbers as such, unless a spreadsheet would round them, and all else as text."""
+    if pa.types.is_floating(column.type):
+        return pc.if_else(pc.is_finite(column), column, None).to_pylist()
+    is_short = is_numeric(column.type) and (pc.max(pc.abs(column)).as_py() or 0) < 1e11
+    return (column if is_short else column.cast(pa.string())).to_pylist()
 
 
 def _delimited(separator: str, to_terminal: bool, table: pa.Table) -> pa.Buffer:
@@ -131,7 +156,7 @@ def _json_lines(table: pa.Table) -> pa.Buffer:
 def _as_strings(column: pa.ChunkedArray, escaped: Callable[[pa.Array], pa.Array]) -> pa.Array:
     cells = column.combine_chunks()
     if is_numeric(cells.type) or cells.type == pa.bool_():
-        return cells.cast(pa.string())
+        return as_written(cells).cast(pa.string())
     coded = pc.dictionary_encode(cells)  # labels repeat: escape each once
     return escaped(coded.dictionary.cast(pa.string())).take(coded.indices)
 
