@@ -1,3 +1,4 @@
+import pickle
 from itertools import pairwise
 
 import numpy as np
@@ -6,6 +7,7 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import cross_val_score
 
@@ -68,8 +70,18 @@ def test_vectors_are_tf_idf(seen, new):
         TfidfVectorizer(analyzer=grams, min_df=least, sublinear_tf=True).fit(seen)
         for grams, least in [(word_grams, 1), (character_grams, 2)]
     ]
-    for ours, corpus in [(vectors, seen), (encoder.vectors(new), new)]:
-        expected = np.hstack([one.transform(corpus).toarray() for one in same])
+    starts, columns, values = next(encoder.read(new))
+    again = sparse.csr_array((values, columns, starts), (len(new), len(encoder.idf)))
+    kinds = list(zip(same, (encoder.words, encoder.characters), strict=True))
+    assert all(set(one.vocabulary_) == set(grams) for one, grams in kinds)
+    assert vectors.has_canonical_format
+    for ours, corpus in [(vectors, seen), (again, new)]:
+        expected = np.hstack(
+            [
+                one.transform(corpus)[:, [*map(one.vocabulary_.get, own)]].toarray()
+                for one, own in kinds
+            ]
+        )
         assert ours.toarray() == pytest.approx(expected)
 
 
@@ -89,6 +101,33 @@ def test_frames_and_missing_texts(model):
         with pytest.raises(ValueError, match="must name the text"):
             model.predict(frame)
     assert model.predict_proba([]).shape == (0, 2)
+
+
+def test_a_spreadsheet_may_give_a_text_as_a_number():
+    model = ml.TextClassifier().fit(pd.Series(["好", 666, "差", 0.5]), iter([1, 1, 0, 0]))
+    expected = model.predict_proba(np.array([["666"], ["666"], ["0.5"]]))
+    assert (model.predict_proba([666, 666.0, 0.5]) == expected).all()
+
+
+def test_batches_change_nothing(model):
+    alone = np.vstack([model.predict_proba([text]) for text in [*TEXTS, ""]])
+    assert model.predict_proba([*TEXTS, ""] * 999) == pytest.approx(np.tile(alone, (999, 1)))
+
+
+def test_a_threshold_is_tuned_on_the_folds_asked_for_and_can_be_changed(tmp_path):
+    model = ml.TextClassifier(threshold="f1", cv=2).fit(TEXTS, LABELS)
+    model.threshold_ = 0.999
+    model.save(tmp_path / "model")
+    for same in (model, ml.load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
+        assert set(same.predict(TEXTS)) == {"bad"}
+
+
+def test_the_search_scores_as_logistic_regression_does(tmp_path):
+    ml.TextClassifier(C=[10, 0.1], cv=2).fit(TEXTS * 2, LABELS * 2).save(tmp_path / "model")
+    model, vectors = ml.load(tmp_path / "model"), NGrams.learn(TEXTS * 2, None)[1]
+    same = ml.LogisticRegressionCV(Cs=model.Cs_, cv=2).fit(vectors, LABELS * 2)
+    assert model.scores_ == pytest.approx(same.scores_, rel=0.02)
+    assert not hasattr(model.set_params(C=1, cv=None).fit(TEXTS, LABELS), "scores_")
 
 
 def test_explanation_adds_up_to_the_log_odds(model):

@@ -10,8 +10,8 @@ from maxlogit.store.archive import read_archive
 # The only classes that a file can name. Each loads on demand.
 KINDS = {
     "maxent": ("maxlogit.models.maxent.estimator", "MaxEnt"),
-    "tagger": ("maxlogit.models.language.tagger", "Tagger"),
-    "text": ("maxlogit.models.language.text", "TextClassifier"),
+    "tagger": ("maxlogit.models.language.estimators", "Tagger"),
+    "text": ("maxlogit.models.language.estimators", "TextClassifier"),
     "logistic": ("maxlogit.models.logistic", "LogisticRegression"),
     "logistic-cv": ("maxlogit.models.cross_validated", "LogisticRegressionCV"),
     "logit": ("maxlogit.inference.result", "Fit"),

@@ -19,7 +19,8 @@ _TO_PREDICT = KINDS | {
     "logistic": ("maxlogit.models.linear", "LinearClassifier"),
     "logistic-cv": ("maxlogit.models.linear", "LinearClassifier"),
     "maxent": ("maxlogit.models.maxent.model", "MaxEntModel"),
-    "tagger": ("maxlogit.models.language.tagging", "TaggerModel"),
+    "tagger": ("maxlogit.models.language.tagger_model", "TaggerModel"),
+    "text": ("maxlogit.models.language.text_model", "TextModel"),
 }
 
 

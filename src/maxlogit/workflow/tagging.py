@@ -16,13 +16,13 @@ _SENTENCES_PER_BATCH = 2000
 
 
 def fit_tagger(file: DataFile, options: ModelOptions) -> Fitted:
-    from maxlogit import Tagger
+    from maxlogit.models.language.tagger_fitting import TaggerFit
 
     options.allow_only((*_TAGGER_OPTIONS, "tag_column"), "a tagger")
     column = (options.tag_column or "upos").lower()
     sentences, tags = read_conllu(file, column)
     file.begin("Fitting")
-    tagger = Tagger(**options.given(_TAGGER_OPTIONS)).fit(sentences, tags, column)
+    tagger = TaggerFit(**options.given(_TAGGER_OPTIONS)).fit(sentences, tags, column)
     facts = {"n_rows": sum(map(len, sentences)), "n_sentences": len(sentences)}
     bundle = Bundle(tagger, None, {"reason": "the file holds tagged sentences", **facts})
     return Fitted(bundle, (sentences, tags))

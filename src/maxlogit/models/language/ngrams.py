@@ -6,16 +6,23 @@ n-grams are their character n-grams. Saved models rely on all of this staying as
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain, compress
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, lru_cache, partial
+from itertools import chain, compress, count, pairwise, repeat
+from operator import itemgetter
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
 from maxlogit.arrays import Array
-from maxlogit.models.maxent.vocabulary import Vocabulary, numbering, saved_vocabulary, sparse_rows
+from maxlogit.models.maxent.inputs import batches
+from maxlogit.models.maxent.vocabulary import Entries, saved_vocabulary, sparse_rows
+
+Find = Callable[[Iterable[str]], Iterator[int]]
+"""Gives each n-gram its column, or -1."""
 
 _UNSPACED = "\u3005-\u3007\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 # `\w` leaves out combining marks, which would cut Hindi, Thai or pointed Arabic words apart.
@@ -26,6 +33,9 @@ _MARKS = (
 _TOKEN = re.compile(rf"[{_UNSPACED}]|(?:[^\W{_UNSPACED}]+|[{_MARKS}])++|\S")
 _ASCII_TOKEN = re.compile(r"\w+|[!-~]|[^\s\x1c-\x1f]", re.ASCII)
 _CHARACTER_SIZES = (2, 3, 4, 5)
+# Texts are read this many characters at a time, which bounds memory and keeps sorting in cache.
+_BATCH = 2**15
+_MOST_REMEMBERED = 2**18
 
 
 def tokenise(text: str) -> list[str]:
@@ -35,127 +45,116 @@ def tokenise(text: str) -> list[str]:
     return _TOKEN.findall(unicodedata.normalize("NFKC", text).casefold())
 
 
-def _character_grams(word: str) -> list[str]:
-    if len(word) == 1:
-        return []
-    edged = f" {word} "
-    return [edged[i : i + n] for n in _CHARACTER_SIZES for i in range(len(edged) - n + 1)]
+@lru_cache(32)
+def _cutter(length: int) -> Callable[[str], tuple[str, ...]]:
+    return itemgetter(*(slice(i, i + n) for n in _CHARACTER_SIZES for i in range(length - n + 1)))
 
 
-class _Corpus:
-    """Texts as numbers of distinct words, so that each word is spelt out only once."""
+class _Counter(dict[str, bytes]):
+    """Counts texts' n-grams. It remembers the columns of each word's runs of characters."""
 
-    def __init__(self, texts: Sequence[str]) -> None:
-        numbers, lengths = numbering(), [0]
+    def __init__(self, words: Find, characters: Find) -> None:
+        self._words, self._characters = words, characters
 
-        def words() -> Iterator[list[str]]:
-            for tokens in map(tokenise, texts):
-                lengths.append(len(tokens))
-                yield tokens
+    def __missing__(self, word: str) -> bytes:
+        runs = _cutter(len(word) + 2)(f" {word} ") if len(word) > 1 else ()
+        self[word] = columns = array("i", list(self._characters(runs))).tobytes()
+        return columns
 
-        self.tokens = np.fromiter(map(numbers.__getitem__, chain.from_iterable(words())), np.intp)
-        self.edges, self.words = np.cumsum(lengths), list(numbers)
-
-    def word_grams(self) -> tuple[list[str], sparse.csr_array]:
-        """Return the words and pairs of words, and each text's counts of them."""
-        words, tokens, edges = self.words, self.tokens, self.edges
-        followed = np.ones(len(tokens), bool)
-        followed[edges[1:][edges[1:] > 0] - 1] = False
-        keys = (tokens[:-1] * len(words) + tokens[1:])[followed[:-1]]
-        keys, pairs = np.unique(keys, return_inverse=True)
-        halves = (map(words.__getitem__, half.tolist()) for half in np.divmod(keys, len(words)))
-        names = [*words, *map(" ".join, zip(*halves, strict=True))]
-        pair_edges = np.append(0, np.cumsum(followed))[edges]
-        counts = [_counts(tokens, edges, len(words)), _counts(pairs, pair_edges, len(keys))]
-        return names, sparse.hstack(counts, "csr")
-
-    def character_grams(self) -> tuple[list[str], sparse.csr_array]:
-        """Return the runs of characters within words, and each text's counts of them."""
-        numbers, spelt = numbering(), list(map(_character_grams, self.words))
-        grams = np.fromiter(map(numbers.__getitem__, chain.from_iterable(spelt)), np.intp)
-        by_word = _counts(grams, np.cumsum([0, *map(len, spelt)]), len(numbers))
-        return list(numbers), _counts(self.tokens, self.edges, len(self.words)) @ by_word
+    def read(self, texts: Sequence[str]) -> Iterator[Entries]:
+        """Yield batches of two rows for each text: the counts of its words and its characters."""
+        for batch in batches([len(text) + 1 for text in texts], _BATCH):
+            if len(self) > _MOST_REMEMBERED:
+                self.clear()
+            rows = []
+            for words in map(tokenise, texts[batch]):
+                grams = chain(words, map(" ".join, pairwise(words)))
+                rows.append(array("i", list(self._words(grams))).tobytes())
+                rows.append(b"".join(map(self.__getitem__, words)))
+            columns, firsts = np.frombuffer(b"".join(rows), np.intc), np.arange(len(rows) + 1) << 32
+            keys = firsts[:-1].repeat([len(row) // 4 for row in rows]) | columns
+            keys, counts = np.unique(keys[columns >= 0], return_counts=True)
+            yield keys.searchsorted(firsts), keys.astype(np.int32), counts.astype(np.int32)
 
 
-def _counts(columns: Array, edges: Array, width: int) -> sparse.csr_array:
-    index = np.int32 if len(columns) < 2**31 else np.int64
-    parts = (np.ones(len(columns)), columns.astype(index), edges.astype(index))
-    counts = sparse.csr_array(parts, shape=(len(edges) - 1, width))
-    counts.sum_duplicates()
-    return counts
+def _tf_idf(counted: Entries, idf: Array) -> Entries:
+    """Weigh by (1 + log count) * idf, scale each row to unit length, and join each text's two."""
+    starts, columns, counts = counted
+    values = (1 + np.log(counts)) * idf.take(columns)
+    sizes = starts[1:] - starts[:-1]
+    filled = sizes > 0
+    values /= np.sqrt(np.add.reduceat(values * values, starts[:-1][filled])).repeat(sizes[filled])
+    return starts[::2], columns, values
 
 
-@dataclass(frozen=True)
-class Grams:
-    """One kind of n-gram. A text's vector is (1 + log count) * idf, scaled to unit length."""
-
-    vocabulary: Vocabulary
-    idf: Array
-
-    @classmethod
-    def learn(
-        cls, names: list[str], counts: sparse.csr_array, weight: Array, least: int
-    ) -> tuple[Self, sparse.csr_array]:
-        """Keep the n-grams that are in `least` texts; return them and the texts' vectors."""
-        texts = np.bincount(counts.indices, np.repeat(weight, np.diff(counts.indptr)), len(names))
-        kept = np.array(
-            sorted(compress(range(len(names)), texts >= least), key=names.__getitem__), int
-        )
-        idf = 1 + np.log((1 + weight.sum()) / (1 + texts[kept]))
-        grams = cls(Vocabulary(list(map(names.__getitem__, kept.tolist()))), idf)
-        columns = np.full(len(names), -1, np.int32)
-        columns[kept] = np.arange(len(kept))
-        return grams, grams._weigh(columns, counts)
-
-    def vectors(self, names: list[str], counts: sparse.csr_array) -> sparse.csr_array:
-        return self._weigh(np.fromiter(self.vocabulary.find(names), np.int32), counts)
-
-    def _weigh(self, columns: Array, counts: sparse.csr_array) -> sparse.csr_array:
-        columns = columns.take(counts.indices)
-        values = (1 + np.log(counts.data)) * np.append(self.idf, 0.0).take(columns)
-        sizes = np.diff(counts.indptr)
-        lengths = np.sqrt(np.add.reduceat(np.append(values**2, 0.0), counts.indptr[:-1]))
-        values /= np.repeat(np.maximum(lengths, 1e-300), sizes)
-        return sparse_rows(counts.indptr, columns, values, len(self.idf))
-
-
-@dataclass(frozen=True)
 class NGrams:
-    words: Grams
-    characters: Grams
+    """The columns are the words and pairs of words, and then the runs of characters."""
+
+    def __init__(self, words: list[str], characters: list[str], idf: Array) -> None:
+        self.words, self.characters, self.idf = words, characters, idf
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return NGrams, (self.words, self.characters, self.idf)
 
     @classmethod
     def learn(cls, texts: Sequence[str], weight: Array | None) -> tuple[Self, sparse.csr_array]:
         """Return the encoder and the texts' vectors. A weight above one counts as repetition."""
-        corpus = _Corpus(texts)
         repeats = np.ones(len(texts)) if weight is None else np.maximum(weight, weight > 0)
-        words, left = Grams.learn(*corpus.word_grams(), repeats, 1)
-        characters, right = Grams.learn(*corpus.character_grams(), repeats, 2)
-        return cls(words, characters), sparse.hstack([left, right], "csr")
+        numbered: Any = partial(defaultdict, count().__next__)
+        words, runs = numbered(), numbered()
+        counter = _Counter(partial(map, words.__getitem__), partial(map, runs.__getitem__))
+        parts = [(np.diff(starts), *rest) for starts, *rest in counter.read(texts or [""])]
+        sizes, numbers, counts = map(np.concatenate, zip(*parts, strict=True))
+        del parts, counter
+        shares = None if weight is None else repeats.repeat(2).repeat(sizes)
+        frequency = np.bincount(numbers, shares)
+        (words, own), (runs, others) = _frequent(words, frequency, 1), _frequent(runs, frequency, 2)
+        kept = np.append(own, others)
+        columns = np.full(len(frequency), -1, np.int32)
+        columns[kept] = np.arange(len(kept))
+        idf = 1 + np.log((1 + repeats.sum()) / (1 + frequency[kept]))
+        rows = sparse_rows(np.append(0, sizes.cumsum()), columns.take(numbers), counts, len(kept))
+        starts, _, values = _tf_idf((rows.indptr, rows.indices, rows.data), idf)
+        parts_of_matrix = (values, rows.indices, starts.copy())
+        return cls(words, runs, idf), sparse.csr_array(parts_of_matrix, (len(starts) - 1, len(idf)))
 
-    def vectors(self, texts: Sequence[str]) -> sparse.csr_array:
-        corpus = _Corpus(texts)
-        left = self.words.vectors(*corpus.word_grams())
-        return sparse.hstack([left, self.characters.vectors(*corpus.character_grams())], "csr")
+    @cached_property
+    def _counter(self) -> _Counter:
+        return _Counter(_finder(self.words, 0), _finder(self.characters, len(self.words)))
 
-    def __len__(self) -> int:
-        return len(self.words.idf) + len(self.characters.idf)
+    def read(self, texts: Sequence[str]) -> Iterator[Entries]:
+        """Yield the texts' vectors, a batch at a time."""
+        return (_tf_idf(counted, self.idf) for counted in self._counter.read(texts))
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Each column's name. In `chars:ing_`, the underscore is the edge of a word."""
+        return [*self.words, *(f"chars:{run.replace(' ', '_')}" for run in self.characters)]
 
     def to_state(self) -> dict[str, Any]:
-        kinds = {"words": self.words, "characters": self.characters}
         return {
-            name: {"grams": own.vocabulary.names, "idf": own.idf} for name, own in kinds.items()
+            "words": {"grams": self.words, "idf": self.idf[: len(self.words)]},
+            "characters": {"grams": self.characters, "idf": self.idf[len(self.words) :]},
         }
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        def restored(saved: dict[str, Any]) -> Grams:
-            vocabulary = saved_vocabulary(saved["grams"])
-            return Grams(vocabulary, np.asarray(saved["idf"], np.float64).reshape(len(vocabulary)))
+        kinds = (state["words"], state["characters"])
+        words, characters = (saved_vocabulary(kind["grams"]).names for kind in kinds)
+        parts = [np.asarray(kind["idf"], np.float64).reshape(len(kind["grams"])) for kind in kinds]
+        idf = np.concatenate(parts)
+        if not ((idf >= 1) & (idf < 1e3)).all():
+            raise ValueError("its n-grams' weights are out of range")
+        return cls(words, characters, idf)
 
-        return cls(restored(state["words"]), restored(state["characters"]))
 
-    def names(self) -> list[str]:
-        """Name each column. In `chars:ing_`, the underscore is the edge of a word."""
-        runs = (f"chars:{run.replace(' ', '_')}" for run in self.characters.vocabulary.names)
-        return [*self.words.vocabulary.names, *runs]
+def _frequent(numbers: dict[str, int], frequency: Array, least: int) -> tuple[list[str], Array]:
+    """Return the n-grams that are in `least` texts, and their numbers."""
+    own = np.fromiter(numbers.values(), np.intp, len(numbers))
+    kept = frequency[own] >= least
+    return list(compress(numbers, kept.tolist())), own[kept]
+
+
+def _finder(grams: list[str], first: int) -> Find:
+    find = dict(zip(grams, count(first))).get
+    return lambda wanted: map(find, wanted, repeat(-1))

@@ -4,16 +4,16 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, repeat
+from itertools import chain, count, repeat
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from maxlogit.arrays import Array
-from maxlogit.models.maxent.inputs import check_count, read_column, read_rows
+from maxlogit.models.maxent.inputs import all_are, check_count, read_column, read_rows
 from maxlogit.models.maxent.vocabulary import numbering
-from maxlogit.models.targets import read_labels, read_weights, refuse_oversized
+from maxlogit.models.targets import MOST_CLASSES, read_labels, read_weights, refuse_oversized
 from maxlogit.objective.choice import Choice
 
 
@@ -66,6 +66,22 @@ class Choices:
         firsts = self.edges[:-1]
         winners = np.flatnonzero(scores == np.maximum.reduceat(scores, firsts)[self.cases])
         return self.codes[winners[np.searchsorted(winners, firsts)]]
+
+
+def read_classes(labels: Sequence[Any]) -> Array:
+    """Return the distinct labels, sorted. Plain strings are read without importing pandas."""
+    with _single_labels():
+        distinct = set(labels)
+    if all_are(distinct, str) and 2 <= len(distinct) <= MOST_CLASSES:
+        return np.array(sorted(distinct), object)
+    return read_labels(np.fromiter(labels, object, len(labels)))[0]
+
+
+def label_numbers(labels: Sequence[Any], known: list[Any]) -> Array:
+    """Return each label's place among those known, or -1."""
+    numbers = dict(zip(known, count()))
+    with _single_labels():
+        return np.fromiter(map(numbers.get, labels, repeat(-1)), np.intp, len(labels))
 
 
 def read_choices(candidates: Any, n_cases: int, classes: Array) -> Choices:
@@ -154,14 +170,10 @@ def read_examples(
         labels, weight = [labels[row] for row in rows], weight[rows]
         lists = lists and [lists[row] for row in rows.tolist()]
     if classes is None:
-        with _single_labels():
-            offered = dict.fromkeys(chain.from_iterable(filter(None, lists or ())))
-            classes = read_labels(np.fromiter(chain(labels, offered), object))[0]
+        classes = read_classes([*labels, *chain.from_iterable(filter(None, lists or ()))])
     choices = read_choices(lists, len(contexts), classes)
     refuse_oversized(len(choices), 0, 1)
-    numbers = {label: number for number, label in enumerate(choices.labels)}
-    with _single_labels():
-        target = np.fromiter(map(numbers.get, labels, repeat(-1)), np.intp, len(labels))
+    target = label_numbers(labels, choices.labels)
     examples = Examples(contexts, classes, target, choices, weight, rows)
     known = target >= 0 if lists is None else np.add.reduceat(examples.chosen, choices.edges[:-1])
     if not known.all():

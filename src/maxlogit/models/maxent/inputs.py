@@ -1,6 +1,6 @@
 """The user's examples and labels, as plain sequences."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from maxlogit.models.targets import as_array
@@ -16,6 +16,16 @@ def check_count(name: str, count: int, n_cases: int) -> None:
             f"Found inconsistent numbers of samples: {name} has {count} items for {n_cases} "
             "examples. Give one for each."
         )
+
+
+def batches(lengths: Sequence[int], size: int) -> Iterator[slice]:
+    """Cut items of these lengths into runs of about `size` in all."""
+    first = total = 0
+    for stop, length in enumerate(lengths, 1):
+        total += length
+        if total >= size or stop == len(lengths):
+            yield slice(first, stop)
+            first, total = stop, 0
 
 
 def read_rows(rows: Any, name: str = "contexts") -> Sequence[Any]:

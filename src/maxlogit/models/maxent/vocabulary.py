@@ -21,6 +21,8 @@ from maxlogit.models.maxent.inputs import all_are
 Entries = tuple[Array, Array, Array]
 """Each row's first entry, and each entry's column and value. Column -1 is an unknown name."""
 
+_FEW_WEIGHTS = 20_000
+
 
 class Columns(Protocol):
     """Gives names their columns, while a vocabulary is learnt or afterwards."""
@@ -137,6 +139,19 @@ def sparse_rows(starts: Array, columns: Array, values: Array, width: int) -> spa
     matrix = sparse.csr_array((values, columns, starts), shape=(len(starts) - 1, width))
     matrix.sum_duplicates()
     return matrix
+
+
+def weighted_sums(entries: Entries, grid: Array) -> Array:
+    """Return each row's scores, given a row of weights for each column."""
+    starts, columns, values = entries
+    values = values * (columns >= 0)
+    # Serving one example at a time is common, and making a sparse matrix would take longest.
+    if len(starts) == 2:
+        return values[None] @ grid.take(columns, axis=0)
+    if len(columns) * grid.shape[1] < _FEW_WEIGHTS and (starts[:-1] < starts[1:]).all():
+        return np.add.reduceat(grid.take(columns, axis=0) * values[:, None], starts[:-1])
+    parts = (values, np.maximum(columns, 0), starts)
+    return sparse.csr_array(parts, shape=(len(starts) - 1, len(grid))) @ grid
 
 
 def table_entries(columns: Array, values: Array | None = None) -> Entries:

@@ -9,7 +9,7 @@ from scipy import sparse
 from maxlogit.arrays import Array
 from maxlogit.models.base import Model, require_fitted
 from maxlogit.models.maxent.features import Computed, Crossed
-from maxlogit.models.maxent.vocabulary import Entries, saved_vocabulary
+from maxlogit.models.maxent.vocabulary import Entries, saved_vocabulary, weighted_sums
 
 FUNCTION_NEEDED = (
     "This model was fitted with your own feature function, which a file cannot hold. "
@@ -19,7 +19,6 @@ FUNCTION_NEEDED = (
 # Predictions use a table of predicates by labels, unless it would be large and mostly empty.
 _MOST_WASTE = 8
 _SMALL_GRID = 2**23
-_FEW_WEIGHTS = 20_000
 
 
 class WeightedFeatures(Model):
@@ -41,14 +40,8 @@ class WeightedFeatures(Model):
 
     def _sum_weights(self, entries: Entries) -> Array:
         """Return each row's score for each label, without the intercepts."""
-        starts, columns, values = entries
-        grid, values = self._grid, values * (columns >= 0)
-        assert grid is not None
-        # Serving one example at a time is common, and making a sparse matrix would take longest.
-        if len(columns) * grid.shape[1] < _FEW_WEIGHTS and (starts[:-1] < starts[1:]).all():
-            return np.add.reduceat(grid.take(columns, axis=0) * values[:, None], starts[:-1])
-        parts = (values, np.maximum(columns, 0), starts)
-        return sparse.csr_array(parts, shape=(len(starts) - 1, len(grid))) @ grid
+        assert self._grid is not None
+        return weighted_sums(entries, self._grid)
 
     def weights(self) -> Any:
         """Return a pandas Series of the weights, by predicate and label or by feature name."""

@@ -64,7 +64,7 @@ def linear_settings(options: ModelOptions, imputes: bool) -> dict[str, Any]:
 
 
 def fit_text(sample: Sample, options: ModelOptions, column: str) -> Fitted:
-    from maxlogit.models.language.text import TextClassifier
+    from maxlogit.models.language.text_fitting import TextFit
 
     options.allow_only((*_TEXT_OPTIONS, "event", "class_weight"), "a model of text")
     settings = options.given(_TEXT_OPTIONS)
@@ -73,15 +73,15 @@ def fit_text(sample: Sample, options: ModelOptions, column: str) -> Fitted:
         settings |= {"C": Cs, "cv": _folds(sample, options)}
     else:
         options.refuse(["cv"], "a fit with a given --C, which needs no search")
-    model = TextClassifier(column=column, **settings)
+    model = TextFit(column=column, **settings)
     return _fit(model, sample, options, f"{column!r} is free text")
 
 
 def fit_maxent(sample: Sample, options: ModelOptions) -> Fitted:
-    from maxlogit import MaxEnt
+    from maxlogit.models.maxent.fitting import MaxEntFit
 
     options.allow_only((*_MAXENT_OPTIONS, "event", "no_intercept"), "a maximum-entropy model")
-    model = MaxEnt(fit_intercept=not options.no_intercept, **options.given(_MAXENT_OPTIONS))
+    model = MaxEntFit(fit_intercept=not options.no_intercept, **options.given(_MAXENT_OPTIONS))
     return _fit(model, sample, options, "the file holds events")
 
 

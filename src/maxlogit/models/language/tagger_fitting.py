@@ -1,4 +1,4 @@
-"""Training a tagger."""
+"""Training a tagger. It does not import scikit-learn."""
 
 from itertools import chain
 from typing import Any, Self
@@ -7,7 +7,7 @@ import numpy as np
 
 from maxlogit.arrays import Array
 from maxlogit.kernels import pool
-from maxlogit.models.language.tagging import (
+from maxlogit.models.language.tagger_model import (
     Sentences,
     TaggerModel,
     flat_tags,
@@ -18,26 +18,16 @@ from maxlogit.models.language.tagging import (
 )
 from maxlogit.models.language.templates import DEFAULT_TEMPLATES, learn_columns
 from maxlogit.models.language.views import learn_lexicon
-from maxlogit.models.maxent.choices import Choices, Examples
+from maxlogit.models.maxent.choices import Choices, Examples, label_numbers, read_classes
 from maxlogit.models.maxent.contexts import read_entries
-from maxlogit.models.maxent.estimator import FeatureEstimator
+from maxlogit.models.maxent.fitting import FeatureFit
 from maxlogit.models.maxent.training import fit_predicates, read_options
 from maxlogit.models.maxent.vocabulary import Learner, side_by_side, table_entries
-from maxlogit.models.targets import read_labels
 from maxlogit.solvers.method import DEFAULT_TOL
 
 
-class Tagger(TaggerModel, FeatureEstimator):
-    """A maximum-entropy Markov model: each tag depends on the words and on the tag before it.
-
-    Parameters
-    ----------
-    features : None or function
-        f(words, i) returns the context of word i, as `MaxEnt` takes one. It replaces the
-        tagger's own features of the words; the previous tag is always added.
-    C, l1_ratio, solver, cutoff, tol, max_iter, verbose, n_jobs
-        As in `MaxEnt`.
-    """
+class TaggerFit(TaggerModel, FeatureFit):
+    """`Tagger` without its scikit-learn base classes. Its options are told there."""
 
     def __init__(
         self,
@@ -69,7 +59,8 @@ class Tagger(TaggerModel, FeatureEstimator):
             raise ValueError("features must be None or a function f(words, i).")
         sentences = read_sentences(sentences, own)
         labels = flat_tags(sentences, tags)
-        classes, target = read_labels(np.fromiter(labels, object, len(labels)))
+        classes = read_classes(labels)
+        target = label_numbers(labels, classes.tolist())
         lexicon = learn_lexicon(chain.from_iterable(sentences), labels) if own else {}
         learner = Learner()
         if own:
@@ -88,12 +79,6 @@ class Tagger(TaggerModel, FeatureEstimator):
         self.column_ = column
         self._prepare(DEFAULT_TEMPLATES if own else None, lexicon, self.features)
         return self
-
-    def __sklearn_tags__(self) -> Any:
-        """Say that this is no classifier of rows, so that folds are not stratified."""
-        tags = super().__sklearn_tags__()
-        tags.estimator_type, tags.classifier_tags, tags.input_tags.two_d_array = None, None, False
-        return tags
 
 
 def _previous_tags(sentences: Sentences, target: Array) -> Array:
