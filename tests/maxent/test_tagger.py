@@ -12,9 +12,10 @@ from sklearn.model_selection import cross_val_score
 
 import maxlogit as ml
 from maxlogit.files.sentences import read_conllu
-from maxlogit.models.language.decoding import Decoder, best_paths
+from maxlogit.models.language.decoding import Decoder
 from maxlogit.models.language.templates import DEFAULT_TEMPLATES, TemplateIndex
 from maxlogit.models.language.views import VIEWS, views
+from maxlogit.store.archive import read_archive
 
 TAGGED = [
     "the/D can/N rusts/V",
@@ -57,8 +58,18 @@ def test_decoding_finds_the_likeliest_sequence(seed):
     for first, stop in pairwise(edges):
         paths = product(range(3), repeat=stop - first)
         expected += max(paths, key=lambda path, first=first: log_probability(first, list(path)))
-    assert Decoder(history[3], history[:3]).decode(scores.copy(), edges).tolist() == expected
-    plain, compiled = (best_paths(scores.round(), history[:3].round(), edges, c) for c in (0, 1))
+    for compiled in (False, True):
+        tags = Decoder(history[3], history[:3]).decode(scores.copy(), edges, compiled)
+        assert tags.tolist() == expected
+
+
+@given(st.integers(0, 10**6))
+def test_the_kernel_drops_only_paths_that_cannot_win(seed):
+    rng = np.random.default_rng(seed)
+    scores = rng.normal(size=(300, 12)) * 10 ** rng.uniform(-1, 1.5)
+    history = rng.normal(size=(13, 12)) * 10 ** rng.uniform(-1, 1)
+    decoder, edges = Decoder(history[-1], history[:-1]), np.array([0, 7, 300])
+    plain, compiled = (decoder.decode(scores.copy(), edges, c) for c in (False, True))
     assert plain.tolist() == compiled.tolist()
 
 
@@ -88,7 +99,9 @@ def test_the_index_finds_the_predicates_that_the_templates_spell(seen, new):
         for corpus in (seen, new)
     )
     names = sorted(set().union(*before))
-    rows = TemplateIndex(DEFAULT_TEMPLATES, lexicon, names).columns(new)
+    index, edges = TemplateIndex(DEFAULT_TEMPLATES, lexicon, names), np.cumsum([0, *map(len, new)])
+    rows = index.columns(new, edges, False)
+    assert (index.columns(new, edges, True) == rows).all()
     assert [{names[j] for j in row if j >= 0} for row in rows] == [own & {*names} for own in after]
 
 
@@ -98,8 +111,11 @@ def test_training_uses_the_same_predicates(tagger):
     assert learnt == set().union(*spelt, ["first word"], (f"tag[-1]={tag}" for tag in "ADNPV"))
 
 
-def test_batches_do_not_change_the_tags(tagger):
-    assert tagger.predict(WORDS * 1500) == TAGS * 1500
+@pytest.mark.parametrize("compiled", [False, True])
+def test_batches_and_kernels_do_not_change_the_tags(tagger, compiled, monkeypatch):
+    monkeypatch.setattr(ml.Tagger, "_is_worth_compiling", lambda *_: compiled)
+    assert tagger.predict([[], *WORDS] * 1500) == [[], *TAGS] * 1500
+    assert [tagger.predict([words])[0] for words in [[], *WORDS]] == [[], *TAGS]
 
 
 def test_own_features_are_maxent_with_the_previous_tag():
@@ -117,6 +133,8 @@ def test_own_features_are_maxent_with_the_previous_tag():
 def test_saving(tagger, tmp_path):
     path, new = tmp_path / "model", [["The", "whale", "swims"]]
     tagger.save(path)
+    assert read_archive(path)[1]["coef"].itemsize == 4
+    assert ml.load(path).weights().equals(tagger.weights())
     for again in (ml.load(path), pickle.loads(pickle.dumps(tagger))):
         assert (again.predict(new), again.column_) == (tagger.predict(new), "xpos")
     ml.Tagger(features=word_and_next).fit(WORDS, TAGS).save(path)
@@ -152,6 +170,16 @@ def test_small_models_never_load_numba():
         "ml.MaxEnt(solver='iis').fit([['a'], ['b']], [0, 1]).predict([['a']]);"
         "ml.maxent_distribution([1, 2, 3], 2.5);"
         "sys.exit('numba' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+def test_the_command_line_s_classes_never_load_scikit_learn():
+    program = (
+        "import sys; from maxlogit.models.language import tagger_fitting, text_fitting;"
+        "tagger_fitting.TaggerFit().fit([['a', 'b']], [['x', 'y']]).predict([['a']]);"
+        "text_fitting.TextFit().fit(['ab', 'cd'], [0, 1]).predict(['ab']);"
+        "sys.exit('sklearn' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
 

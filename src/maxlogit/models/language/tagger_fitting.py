@@ -1,5 +1,6 @@
 """Training a tagger. It does not import scikit-learn."""
 
+from dataclasses import replace
 from itertools import chain
 from typing import Any, Self
 
@@ -75,7 +76,8 @@ class TaggerFit(TaggerModel, FeatureFit):
         examples = Examples((), classes, target, Choices(len(target), classes.tolist()))
         with pool.threads(self.n_jobs):
             features, fit = fit_predicates(vocabulary, matrix, examples, options)
-        self._adopt(classes, features, fit)
+        # A file holds the weights in single precision, which is far finer than the fit's accuracy.
+        self._adopt(classes, features, replace(fit, coef=fit.coef.astype(np.float32).astype(float)))
         self.column_ = column
         self._prepare(DEFAULT_TEMPLATES if own else None, lexicon, self.features)
         return self

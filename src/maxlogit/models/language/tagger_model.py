@@ -1,5 +1,6 @@
 """A fitted tagger. It does not import scikit-learn."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, chain, pairwise
 from operator import eq
@@ -7,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from maxlogit import kernels
 from maxlogit.arrays import Array
 from maxlogit.kernels import pool
 from maxlogit.models.base import require_fitted
@@ -14,7 +16,7 @@ from maxlogit.models.language.decoding import Decoder
 from maxlogit.models.language.templates import Template, TemplateIndex
 from maxlogit.models.language.views import Lexicon
 from maxlogit.models.maxent.contexts import Place, as_context, read_entries
-from maxlogit.models.maxent.inputs import all_are, check_count, read_rows
+from maxlogit.models.maxent.inputs import all_are, batches, check_count, read_rows
 from maxlogit.models.maxent.vocabulary import table_entries
 from maxlogit.models.maxent.weights import FUNCTION_NEEDED, WeightedFeatures
 
@@ -23,6 +25,9 @@ WordFeatures = Callable[[Sequence[Any], int], Any]
 
 # Words times tags in a batch: few enough for the scores to stay in cache.
 _BATCH_SCORES = 2**17
+# Rough nanoseconds: NumPy's extra cost for each word, pair of tags and step, and loading kernels.
+_WORD_COST, _PAIR_COST, _STEP_COST = 1000, 2, 15_000
+_IMPORTING_COST, _LOADING_COST = 4e8, 2e7
 
 
 class TaggerModel(WeightedFeatures):
@@ -46,31 +51,48 @@ class TaggerModel(WeightedFeatures):
         rows = np.array([vocabulary.search(name) for name in history_predicates(self.classes_)])
         transitions = grid[rows] * (rows >= 0)[:, None] + self.intercept_
         self._decoder = Decoder(transitions[-1], transitions[:-1])
+        self._plain_cost = 0.0
 
     def predict(self, sentences: Any) -> list[list[Any]]:
         """Return the likeliest sequence of tags for each list of words."""
         require_fitted(self)
         sentences = read_sentences(sentences, self._templates is not None)
         lengths = list(map(len, sentences))
+        compiled = self._is_worth_compiling(lengths)
 
-        def tag(batch: tuple[int, int]) -> list[Any]:
-            scores = self._word_scores(sentences[slice(*batch)], batch[0])
-            edges = np.array([0, *accumulate(filter(None, lengths[slice(*batch)]))])
-            return self.classes_.take(self._decoder.decode(scores, edges)).tolist()
+        def tag(batch: slice) -> list[Any]:
+            scores, edges = self._word_scores(sentences[batch], batch.start, compiled)
+            return self.classes_.take(self._decoder.decode(scores, edges, compiled)).tolist()
 
-        batches = list(_batches(lengths, _BATCH_SCORES // len(self.classes_)))
-        if len(batches) > 1 and self._function is None:
-            with pool.threads(getattr(self, "n_jobs", None)):
-                tags = list(chain.from_iterable(pool.map_items(tag, batches)))
-        else:
-            tags = list(chain.from_iterable(map(tag, batches)))
+        if len(lengths) == 1 and lengths[0]:  # Serving one sentence at a time is common.
+            return [tag(slice(0, 1))]
+        size = max(1, _BATCH_SCORES // len(self.classes_))
+        runs = [run for run in batches(lengths, size) if any(lengths[run])]
+        # The user's function need not be safe to call from two threads.
+        with pool.threads(getattr(self, "n_jobs", None) if self._function is None else 1):
+            tags = list(chain.from_iterable(pool.map_items(tag, runs)))
         return [tags[first:stop] for first, stop in pairwise(accumulate(lengths, initial=0))]
 
-    def _word_scores(self, sentences: Sentences, first: int) -> Array:
-        if self._function is None:
-            return self._sum_weights(table_entries(self._index.columns(sentences)))
-        contexts, place = word_contexts(self._function, sentences), word_place(sentences, first)
-        return self._sum_weights(read_entries(contexts, place, self._features.vocabulary))
+    def _is_worth_compiling(self, lengths: list[int]) -> bool:
+        """The kernels are loaded once doing without them has cost as much as loading them."""
+        if "maxlogit.kernels.tagging" in sys.modules:
+            return True
+        self._plain_cost += sum(lengths) * (_WORD_COST + _PAIR_COST * len(self.classes_) ** 2)
+        self._plain_cost += max(lengths, default=0) * _STEP_COST
+        return self._plain_cost >= (_LOADING_COST if "numba" in sys.modules else _IMPORTING_COST)
+
+    def _word_scores(self, sentences: Sentences, first: int, compiled: bool) -> tuple[Array, Array]:
+        """Return each word's scores, and where each sentence that has any words starts."""
+        filled = list(filter(None, sentences))
+        edges = np.array([0, *accumulate(map(len, filled))])
+        if self._function is not None:
+            contexts, place = word_contexts(self._function, sentences), word_place(sentences, first)
+            entries = read_entries(contexts, place, self._features.vocabulary)
+            return self._sum_weights(entries), edges
+        columns = self._index.columns(filled, edges, compiled)
+        if compiled:
+            return kernels.tagging.sum_rows(columns, self._grid), edges
+        return self._sum_weights(table_entries(columns)), edges
 
     def score(self, sentences: Any, tags: Any) -> float:
         """Return the share of the words that are tagged correctly."""
@@ -84,7 +106,14 @@ class TaggerModel(WeightedFeatures):
         return self._templates is not None and self._index.knows(word)
 
     def to_state(self) -> dict[str, Any]:
-        own = {"column": self.column_, "templates": self._templates, "lexicon": self._lexicon}
+        require_fitted(self)
+        own: dict[str, Any] = {
+            "column": self.column_,
+            "templates": self._templates,
+            "lexicon": self._lexicon,
+        }
+        single = self.coef_.astype(np.float32)
+        own["coef"] = single if (single == self.coef_).all() else self.coef_
         return super().to_state() | own
 
     @classmethod
@@ -124,16 +153,6 @@ def word_place(sentences: Sentences, first: int = 0) -> Place:
     return place
 
 
-def _batches(lengths: Sequence[int], size: int) -> Iterator[tuple[int, int]]:
-    """Cut the sentences into runs of about `size` words, none of them without any."""
-    first = words = 0
-    for stop, length in enumerate(lengths, 1):
-        words += length
-        if words and (words >= size or stop == len(lengths)):
-            yield first, stop
-            first, words = stop, 0
-
-
 def read_sentences(given: Any, of_text: bool, name: str = "sentences") -> Sentences:
     sentences = read_rows(given, name)
     if not set(map(type, sentences)) <= {list, tuple}:
@@ -143,7 +162,7 @@ def read_sentences(given: Any, of_text: bool, name: str = "sentences") -> Senten
                     f"{name}[{row}] is {words!r:.60}, but must be a list with an item for each "
                     "word. Split text into words, and put a single sentence in a list."
                 )
-        sentences = [list(words) for words in sentences]
+        sentences = [list(read_rows(words)) for words in sentences]
     if of_text and not all_are(chain.from_iterable(sentences), str):
         words = chain.from_iterable(sentences)
         row, word = next(pair for pair in enumerate(words) if not isinstance(pair[1], str))

@@ -6,12 +6,13 @@ a predicate takes arithmetic, and strings are handled only once for each distinc
 """
 
 import math
-from array import array
+import struct
 from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate, chain, repeat
 
 import numpy as np
 
+from maxlogit import kernels
 from maxlogit.arrays import Array
 from maxlogit.models.language.views import SEPARATOR, VIEWS, Lexicon, views
 from maxlogit.models.maxent.vocabulary import Learner, levels_of, numbering
@@ -31,6 +32,7 @@ DEFAULT_TEMPLATES: list[Template] = [
 
 _MOST_REMEMBERED = 2**18
 _MOST_REACH = 100
+_pack = struct.Struct(f"{len(VIEWS)}i").pack
 
 
 class _Windows(dict[str | None, bytes]):
@@ -44,26 +46,32 @@ class _Windows(dict[str | None, bytes]):
     ) -> None:
         self._lexicon, self._number = lexicon, number
         parts = list(chain.from_iterable(templates))
-        self._steps = np.array([at * len(VIEWS) + VIEWS.index(view) for view, at in parts], np.intp)
-        self._reach = max(abs(int(at)) for _, at in parts)
-        if self._reach > _MOST_REACH:
+        self.steps = np.array([at * len(VIEWS) + VIEWS.index(view) for view, at in parts], np.intp)
+        self.reach = max(abs(int(at)) for _, at in parts)
+        if self.reach > _MOST_REACH:
             raise ValueError("a template reaches too far")
 
     def __missing__(self, word: str | None) -> bytes:
         seen = [""] * len(VIEWS) if word is None else views(word, self._lexicon)
-        self[word] = numbers = array("i", self._number(seen)).tobytes()
+        self[word] = numbers = _pack(*self._number(seen))
         return numbers
+
+    def padded(self, sentences: Sequence[Sequence[str]]) -> Array:
+        """Return the numbers of each word's views, with a margin around each sentence."""
+        if len(self) > _MOST_REMEMBERED:
+            self.clear()
+        margin: list[str | None] = [None] * self.reach
+        words = margin.copy()
+        for sentence in sentences:
+            words += sentence
+            words += margin
+        return np.frombuffer(b"".join(map(self.__getitem__, words)), np.intc)
 
     def read(self, sentences: Sequence[Sequence[str]]) -> Array:
         """Return a row for each word, with the number of each part of each template."""
-        if len(self) > _MOST_REMEMBERED:
-            self.clear()
-        margin = [None] * self._reach
-        padded = chain(*chain.from_iterable(zip(repeat(margin), sentences)), margin)
-        numbers = np.frombuffer(b"".join(map(self.__getitem__, padded)), np.intc)
-        margins = np.arange(1, len(sentences) + 1).repeat(list(map(len, sentences))) * self._reach
+        margins = np.arange(1, len(sentences) + 1).repeat(list(map(len, sentences))) * self.reach
         places = np.arange(len(margins)) + margins
-        return numbers.take((places * len(VIEWS))[:, None] + self._steps)
+        return self.padded(sentences).take((places * len(VIEWS))[:, None] + self.steps)
 
 
 def _prefix(template: Template) -> str:
@@ -134,6 +142,10 @@ class TemplateIndex:
         self._keys, self._columns = keys_found[order], columns[order]
         self._seen = {view: dict(seen) for view, seen in self._seen.items()}
         self._windows = _Windows(templates, lexicon, self._number)
+        owners = np.arange(len(shapes)).repeat(list(map(len, shapes)))
+        digits = np.array([owners, self._windows.steps, self._strides], np.int64)
+        lookup = (self._bases, self._table, self._keys, self._columns)
+        self._layout = (len(VIEWS), self._windows.reach, digits, *lookup)
 
     def _parse(self, template: Template, names: list[str]) -> tuple[list[Array], Array]:
         """Return the numbers of the values in a template's predicates, and their columns."""
@@ -154,8 +166,10 @@ class TemplateIndex:
     def knows(self, word: str) -> bool:
         return word.lower().replace(SEPARATOR, "_") in self._seen["word"]
 
-    def columns(self, sentences: Sequence[Sequence[str]]) -> Array:
+    def columns(self, sentences: Sequence[Sequence[str]], edges: Array, compiled: bool) -> Array:
         """Return a row for each word, with the column of each template's predicate, or -1."""
+        if compiled:
+            return kernels.tagging.columns(self._windows.padded(sentences), edges, *self._layout)
         parts, n = self._windows.read(sentences), self._n_single
         keys = np.add.reduceat(parts[:, n:] * self._strides[n:], self._firsts[n:] - n, axis=1)
         keys += self._bases[n:]

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import groupby
 from operator import itemgetter
 
@@ -17,6 +18,7 @@ SEPARATOR = " "
 # A rarer word's tags would give its own label away in training, and mislead on new text.
 _LEAST_COUNT = 3
 _LEAST_SHARE = 0.1
+_UNKNOWN = ["?"]
 
 
 class _CharacterKinds(dict[int, str]):
@@ -33,13 +35,20 @@ _KINDS = _CharacterKinds()
 _affixes, _first = itemgetter(*_AFFIXES.values()), itemgetter(0)
 
 
+@lru_cache(2**12)
+def _without_repeats(kinds: str) -> str:
+    return "".join(map(_first, groupby(kinds)))
+
+
 def views(form: str, lexicon: Lexicon) -> tuple[str, ...]:
     """Return a word's views, in the order of `VIEWS`. The shape of "McCoy-2" is "XxXx-d"."""
-    usual = lexicon.get(form.lower()) or ["?"]
-    form = form.replace(SEPARATOR, "_")
-    word, shape = form.lower(), "".join(map(_first, groupby(form.translate(_KINDS))))
-    tags = "|".join(sorted(usual))
-    return (form, word, shape, str(min(len(form), 8)), tags, usual[0], *_affixes(word))
+    word = form.lower()
+    usual = lexicon.get(word) or _UNKNOWN
+    if SEPARATOR in form:
+        form, word = form.replace(SEPARATOR, "_"), word.replace(SEPARATOR, "_")
+    shape, length = _without_repeats(form.translate(_KINDS)), "012345678"[min(len(form), 8)]
+    tags = usual[0] if len(usual) == 1 else "|".join(sorted(usual))
+    return (form, word, shape, length, tags, usual[0], *_affixes(word))
 
 
 def learn_lexicon(words: Iterable[str], tags: Iterable[object]) -> Lexicon:
