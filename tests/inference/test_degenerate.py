@@ -12,7 +12,7 @@ from pandas.testing import assert_frame_equal
 from scipy import optimize, special, stats
 
 import maxlogit as ml
-from maxlogit.inference import firth
+from maxlogit.inference import firth_peaks
 
 
 def awkward(seed, n_classes):
@@ -168,9 +168,21 @@ def test_robust_errors_of_firth_do_not_collapse_on_separated_rows(separated):
     assert robust.se["rare"] > 0.8 * model.se["rare"]
 
 
-@pytest.mark.parametrize("few_products", [0, np.inf])
-def test_an_outlier_does_not_hold_firth_in_a_local_maximum(table, few_products, monkeypatch):
-    monkeypatch.setattr(firth, "_FEW_PRODUCTS", few_products)
+@pytest.mark.parametrize("products", [0, 1e9])
+def test_an_outlier_does_not_hold_firth_in_a_local_maximum(table, products, monkeypatch):
+    monkeypatch.setattr(firth_peaks, "_SEARCH_PRODUCTS", products)
     wanted = ml.logit("y ~ x", table[1:], firth=True)
     table.loc[0, ["x", "y"]] = [1e5, 1]
     assert_allclose(ml.logit("y ~ x", table, firth=True).coef, wanted.coef, rtol=1e-6)
+
+
+def test_firth_lets_go_of_one_outlier_and_keeps_another(table):
+    table.loc[0, ["x", "y"]] = [1e5, 1]
+    slope = ml.logit("y ~ x + z", table[2:]).coef["z"]
+    table.loc[1, ["z", "y"]] = [1e6, int(slope > 0)]
+    fit, X = ml.logit("y ~ x + z", table, firth=True), table[["x", "z"]].to_numpy()
+    X = np.column_stack([np.ones(len(X)), X])
+    released = ml.logit("y ~ x + z", table[2:], firth=True).coef.to_numpy()
+    assert fit.penalized_loglik > penalised_loglik(released[None], X, table["y"]) + 1
+    assert fit.predict()[0] == 1
+    assert 0.1 < fit.predict()[1] < 0.9

@@ -47,6 +47,9 @@ class Cases:
         residual = self.residual if residual is None else residual
         return np.einsum("ik,ikr->ir", residual, self.slopes)
 
+    def score_variances(self) -> Array:
+        return _squared_lengths(self.slopes)
+
     def outcome_gradients(self) -> Array:
         """S x outcomes x r: the log-likelihood's gradient if each outcome had been observed."""
         if self.binary:
@@ -57,7 +60,7 @@ class Cases:
         """Return each outcome's probability, and its part in the case's leverage."""
         if self.binary:
             prob = np.hstack([1 - self.prob, self.prob])
-            lengths = _squared_lengths(self.slopes) * prob[:, ::-1] ** 2
+            lengths = self.score_variances() * prob[:, ::-1] ** 2
         else:
             prob, lengths = self.prob, _squared_lengths(self.outcome_gradients())
         return prob, self.weight * prob * lengths
@@ -66,7 +69,7 @@ class Cases:
         """Return residuals as a fit without that much of the case would have them: r / (1 - h)."""
         prob = self.prob
         if self.binary:
-            left = 1 - weight * prob * (1 - prob) * _squared_lengths(self.slopes)
+            left = 1 - weight * prob * (1 - prob) * self.score_variances()
             return residual / np.where(left > 1e-10, left, np.nan)
         bent = (weight * prob)[:, :, None] * self.outcome_gradients()
         left = (1 + 1e-12) * np.eye(prob.shape[1]) - bent @ self.slopes.swapaxes(1, 2)

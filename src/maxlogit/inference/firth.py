@@ -14,25 +14,16 @@ import numpy as np
 from maxlogit.arrays import Array
 from maxlogit.inference.cases import Cases, per_case
 from maxlogit.inference.information import Information, information
-from maxlogit.objective.families import Binary, Multinomial
 from maxlogit.objective.likelihood import Likelihood
 from maxlogit.objective.penalised import Objective, Point
 from maxlogit.solvers.descent import Solution, descend
 from maxlogit.solvers.history import History
 from maxlogit.solvers.method import Method, Proposal, Settings, Step
-from maxlogit.solvers.minimise import minimise
 from maxlogit.solvers.quasi_newton import Secants
 from maxlogit.solvers.stopping import Accuracy
 
 _MOST_STEPS = 1000
-_MOST_RETRY_STEPS = 80
 _MOST_SECANTS = 5
-# Up to this many rows times coefficients squared, an evaluation takes a few milliseconds.
-_FEW_PRODUCTS = 2e7
-# A pseudo-count that keeps a fit finite, yet is too small for an outlier to lever.
-_TRACE = 1e-7
-# Two minima closer than this in value are the same one.
-_DISTINCT = 1e-6
 
 
 def pseudo_counts(cases: Cases) -> Array:
@@ -107,56 +98,3 @@ class _Scoring(Method):
 def minimise_penalised(objective: Objective, settings: Settings, start: Point) -> Solution:
     method, accuracy = _Scoring(objective, settings), Accuracy.of(objective, settings.tol)
     return descend(method, start, accuracy, settings.max_iter or _MOST_STEPS, History(settings))
-
-
-def fit_firth(objective: Objective, settings: Settings) -> tuple[Objective, Solution]:
-    """Return the penalised objective and the lowest minimum found.
-
-    It is not convex: a row of high leverage can hold the fit in a local minimum, where that row's
-    outcome stays in doubt. So small problems are solved from several starts, and large ones a
-    second time if the penalty has cost them more likelihood than it usually does.
-    """
-    plain, n_free = objective.likelihood, int(objective.movable.sum())
-    jeffreys = Jeffreys(plain, objective.movable)
-    penalised = replace(objective, likelihood=jeffreys)
-
-    def solve_from(start: Array, best: Solution | None = None) -> Solution:
-        point = penalised.evaluate(start)
-        # So far out that the information has all but vanished, steps only crawl.
-        if best is not None and start.any() and not point.value < best.point.value + 2 * n_free:
-            return best
-        limit = settings if best is None else replace(settings, max_iter=_MOST_RETRY_STEPS)
-        new = minimise_penalised(penalised, limit, point)
-        if best is None or (new.converged and not best.converged):
-            return new
-        return new if new.converged and new.point.value < best.point.value - _DISTINCT else best
-
-    counts = jeffreys.counts(plain.zero_scores(), jeffreys.at_even_odds)
-    best = solve_from(_fit_with_counts(objective, counts))
-    if not n_free:
-        return penalised, best
-    nearly_plain = _fit_with_counts(objective, np.full_like(counts, _TRACE))
-    if plain.n_rows * n_free**2 > _FEW_PRODUCTS:
-        cost = plain.evaluate(best.coef)[0] - plain.evaluate(nearly_plain)[0]
-        return penalised, solve_from(nearly_plain, best) if cost > n_free / 2 else best
-    best = solve_from(np.zeros(objective.shape), solve_from(nearly_plain, best))
-    while (further := solve_from(3 * best.coef, best)) is not best:
-        best = further
-    return penalised, best
-
-
-def _fit_with_counts(objective: Objective, counts: Array) -> Array:
-    """Return the plain fit with pseudo-counts added to each row's outcomes, which is finite."""
-    plain = objective.likelihood
-    observed, n_scores = plain.family.observed(), plain.shape[1]
-    observed = observed if n_scores > 1 else np.hstack([1 - observed, observed])
-    counts = counts + plain.family.weighted(observed)
-    weight = counts.sum(axis=1)
-    shares = counts / weight[:, None]
-    family = (
-        Multinomial(shares, weight, n_scores)
-        if n_scores > 1
-        else Binary(shares[:, 1].copy(), weight)
-    )
-    padded = replace(objective, likelihood=Likelihood(plain.design, family, plain.offset))
-    return minimise(padded, Settings()).coef

@@ -7,7 +7,8 @@ import numpy as np
 
 from maxlogit.arrays import Array
 from maxlogit.inference.estimates import Status, statuses
-from maxlogit.inference.firth import Jeffreys, fit_firth, minimise_penalised
+from maxlogit.inference.firth import Jeffreys, minimise_penalised
+from maxlogit.inference.firth_peaks import fit_firth
 from maxlogit.inference.information import Information, information
 from maxlogit.inference.limit import find_limit
 from maxlogit.objective.likelihood import Likelihood
