@@ -20,6 +20,8 @@ def main() -> None:
     # Leave through the `finally` blocks, which remove temporary files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     terminal.survive_any_encoding()
+    # Idle BLAS threads would spin for 2**28 cycles, on the cores that parse the file.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
     # Collecting garbage among the objects that imports make, and again at exit, is wasted time.
     gc.set_threshold(200_000)
     status = run(sys.argv[1:])

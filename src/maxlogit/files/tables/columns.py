@@ -1,5 +1,6 @@
 """Reading raw cells as a column's type, the same way for training and prediction."""
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -17,6 +18,7 @@ from maxlogit.files.tables.schema import Column
 Cells: TypeAlias = pa.Array | pa.ChunkedArray
 Problems: TypeAlias = dict[int, str]  # index of a cell: why it cannot be read
 
+_FLOAT = pa.float64()
 _TRUTH = {"true": 1.0, "false": 0.0, "1": 1.0, "0": 0.0}
 _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _EXPECTED = {
@@ -55,6 +57,10 @@ def encoded(cells: Cells) -> pa.DictionaryArray:
     return cells.cast(pa.dictionary(pa.int32(), pa.string(), cells.type.ordered))
 
 
+def _is_finite(values: Cells) -> bool:
+    return math.isfinite(pc.sum(values).as_py() or 0)
+
+
 def days_since_1970(stamps: Cells) -> Cells:
     ticks = stamps.cast(pa.int64()).cast(pa.float64(), safe=False)
     return pc.divide(ticks, float(SECONDS_PER_DAY * _TICKS_PER_SECOND[stamps.type.unit]))
@@ -66,6 +72,8 @@ class ColumnReader:
     def __init__(self, column: Column) -> None:
         self.column = column
         self.decimal, self.date_order = column.decimal, column.date_order  # a file may differ
+        if column.kind != "category":
+            return
         self._key = tidy if column.exact else label_key
         self._levels = list(column.levels)
         self._code_of_key = {self._key(level): code for code, level in enumerate(self._levels)}
@@ -85,12 +93,14 @@ class ColumnReader:
             return cells, {}
         if kind == "integer" and pa.types.is_signed_integer(cells.type):
             return cells.cast(pa.int64()), {}
+        if kind == "number" and cells.type == _FLOAT and _is_finite(cells):
+            return cells, {}
 
         if kind == "boolean":
             values, problems = self._each_distinct(cells, lambda cell: _TRUTH.get(label_key(cell)))
             return values.cast(pa.bool_()), problems
         values, problems = self._dates(cells) if kind == "date" else self._numbers(cells)
-        if not np.isfinite(pc.sum(values).as_py() or 0):
+        if not _is_finite(values):
             problems |= self._reasons(cells, pc.is_inf(values), "is not a finite number")
             values = pc.if_else(pc.is_finite(values), values, None)
         if kind == "integer":

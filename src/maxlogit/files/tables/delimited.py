@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
+from itertools import islice, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -37,7 +37,10 @@ from maxlogit.files.tables.records import (
 from maxlogit.files.threads import map_in_order
 
 _LABELS = pa.dictionary(pa.int32(), pa.string())
-_COLUMNS_PER_BLOCK = 250  # wider files get larger blocks, or the cost per column would dominate
+_PLAIN_LINES = {
+    point: re.compile("(?:(?>{})\n)+".format(PLAIN_NUMBER.replace(r"\.", re.escape(point))))
+    for point in ".,"
+}
 
 
 @dataclass
@@ -100,27 +103,29 @@ class DelimitedGrid(Grid):
 
     def _body(self) -> Iterator[Block]:
         """Yield the blocks, less what stands above and below the table."""
-        size = sources.BLOCK_BYTES * min(1 + self._layout.width // _COLUMNS_PER_BLOCK, 16)
+        width = self._layout.width  # each column has a cost for each block
+        size = sources.BLOCK_BYTES * min(1 + width // 200, 3 + width // 4000, 16)
         to_skip = len(self._top_rows) + sum(cell.count("\n") for r in self._top_rows for cell in r)
         for block in record_blocks(self.source, self.separator, size):
             start = 0
             for line_end in islice(re.finditer(rb"\r\n?|\n", block.data), to_skip):
                 start, to_skip = line_end.end(), to_skip - 1
-            block.data = block.data[start:]
+            block.data = block.data[start:] if start else block.data
             if block.last:
                 block.data = self._without_footer(block)
             if block.data:
                 yield block
 
     def _without_footer(self, block: Block) -> bytes:
-        data = b"\n" + unix_lines(block.data)
-        filled = len(data.rstrip(b"\n " + self.separator.encode()))
-        above, *lines = data[: data.index(b"\n", filled)].rsplit(b"\n", FOOTER_ROWS)
+        data, mark = unix_lines(block.data), self.separator.encode()
+        edges = [data.index(b"\n", len(data.rstrip(b"\n " + mark))) + 1]
+        while edges[0] and len(edges) <= FOOTER_ROWS:
+            edges.insert(0, data.rfind(b"\n", 0, edges[0] - 1) + 1)
+        lines = [data[start : end - 1] for start, end in pairwise(edges)]
+        if block.quoted and any(line.count(b'"') % 2 for line in lines[-10:]):
+            return data[: edges[-1]]
         rows = [next(self._split(Block(line, block.quoted)), []) for line in lines]
-        n_footer = 0
-        if not (block.quoted and any(line.count(b'"') % 2 for line in lines[-10:])):
-            n_footer = count_footer(rows, self.notes)
-        return (b"\n".join([above, *lines[: len(lines) - n_footer]]) + b"\n")[1:]
+        return data[: edges[-1 - count_footer(rows, self.notes)]]
 
     def _parse(self, types: list[pa.DataType], point: str, block: Block) -> _Parsed:
         padded_quotes = block.quoted and f'{self.separator} "'.encode() in block.data
@@ -169,7 +174,7 @@ class DelimitedGrid(Grid):
                 check_utf8=False,
             ),
         )
-        return [column.chunk(0) for column in table.combine_chunks().columns]
+        return table.combine_chunks().to_batches()[0].columns
 
     def _is_regular(self, columns: list[pa.Array]) -> bool:
         """Whether no cell lies outside the named columns, and no row repeats the header."""
@@ -215,9 +220,8 @@ def _are_plain_numbers(cells: list[str], mark: str | None, point: str) -> bool:
     """Whether Arrow, told that the decimal mark is `point`, reads these cells as we would."""
     if mark != point and (mark is not None or any(map(has_two_readings, cells))):
         return False
-    plain = re.compile(PLAIN_NUMBER.replace(r"\.", re.escape(point)))
-    values = {cell.strip(" ") for cell in cells} - MISSING
-    return bool(values) and all(map(plain.fullmatch, values))
+    values = set(map(str.strip, cells)) - MISSING
+    return bool(_PLAIN_LINES[point].fullmatch("\n".join(values) + "\n"))
 
 
 def _blank_rows(columns: list[pa.Array]) -> np.ndarray:

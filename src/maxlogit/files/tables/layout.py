@@ -151,11 +151,11 @@ class _Top:
     def row_naming(self, expected: Collection[str]) -> int | None:
         """Return the first row that holds most of the expected names."""
         keys = set(map(name_key, expected))
-        found = {
-            i: len(keys.intersection(map(name_key, self._whole_rows[i])))
-            for i in self.counts
-            if keys
-        }
+        found = {}
+        for index in self.counts if keys else ():
+            found[index] = len(keys.intersection(map(name_key, self._whole_rows[index])))
+            if found[index] == len(keys):
+                break
         best = max(found, key=found.__getitem__, default=None)
         return best if best is not None and 2 * found[best] > len(keys) else None
 

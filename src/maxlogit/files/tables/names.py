@@ -24,7 +24,7 @@ def label_key(label: str) -> str:
 
 
 def name_key(name: str) -> str:
-    return re.sub(r"[\s_]+", "", normalized(name)).casefold()
+    return "".join(normalized(name).replace("_", " ").split()).casefold()
 
 
 def split_names(text: str) -> list[str]:

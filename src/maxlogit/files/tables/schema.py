@@ -1,6 +1,6 @@
 """How a table was read for training, so that later files are read the same way."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
 Kind = Literal["number", "integer", "date", "boolean", "category", "text"]
@@ -46,7 +46,7 @@ class Schema:
 
     def to_state(self) -> dict[str, Any]:
         """Return plain JSON values, for the model file."""
-        return asdict(self)
+        return vars(self) | {"columns": [vars(column).copy() for column in self.columns]}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Schema":
