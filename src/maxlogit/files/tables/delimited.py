@@ -111,7 +111,7 @@ class DelimitedGrid(Grid):
             for line_end in islice(re.finditer(rb"\r\n?|\n", block.data), to_skip):
                 start, to_skip = line_end.end(), to_skip - 1
             block.data = block.data[start:] if start else block.data
-            if block.last:
+            if block.last and block.data:
                 block.data = self._without_footer(block)
             if block.data:
                 yield block
