@@ -12,6 +12,9 @@ from scipy import optimize, sparse, special
 from sklearn.exceptions import ConvergenceWarning
 
 import maxlogit as ml
+from maxlogit.design.pairs import Pairs
+from maxlogit.models.maxent import training
+from maxlogit.solvers import scaling_bins
 from maxlogit.solvers.scaling_equations import Bins, roots
 
 both_solvers = pytest.mark.parametrize("solver", ["gis", "iis"])
@@ -63,6 +66,21 @@ def test_first_step_is_the_textbook_one(solver, C, rng):
     with pytest.warns(ConvergenceWarning):
         model.fit(X, y)
     assert model.predict_proba(X) == pytest.approx(special.softmax(X @ np.transpose(steps), axis=1))
+
+
+@pytest.mark.parametrize("some_candidates", [False, True])
+def test_iis_takes_the_same_steps_however_the_pairs_are_stored(some_candidates, rng, monkeypatch):
+    X, y = counts(rng, 4)
+    X[y == 0, 0] = X[y == 1, 1] = 0
+    contexts = [dict(zip("abcd", row, strict=True)) for row in X]
+    candidates = [[label, *rng.choice(4, 2)] for label in y] if some_candidates else None
+    model = ml.MaxEnt(solver="iis", pairs="observed", fit_intercept=False, max_iter=3)
+    data = (contexts, y, None, candidates)
+    monkeypatch.setattr(scaling_bins, "_MOST_VALUES", 50)
+    monkeypatch.setattr(training, "_suits_grid", lambda *_: False)
+    written_out = quietly(model, *data).coef_
+    monkeypatch.setattr(Pairs, "cheapest", lambda self: self)
+    assert quietly(model, *data).coef_ == pytest.approx(written_out)
 
 
 @both_solvers

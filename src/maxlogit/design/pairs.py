@@ -59,6 +59,22 @@ class Pairs(Design):
     def crossing(self) -> tuple[Array, Array, int, Array]:
         return *self._arrays[1], self._labels
 
+    def owners(self) -> tuple[Array, Array]:
+        """Return each column's predicate and label."""
+        return self._pairs.nonzero()
+
+    def row_of(self, cases: Array, labels: Array) -> Array:
+        """Return each case's row for that label, or -1. The rows must be in order."""
+        keys = cases * self._pairs.shape[1] + labels
+        if self.shape[0] == self.contexts.shape[0] * self._pairs.shape[1]:
+            return keys
+        rows = self._keys.searchsorted(keys)
+        return np.where(self._keys.take(rows, mode="clip") == keys, rows, -1)
+
+    @cached_property
+    def _keys(self) -> Array:
+        return self._cases.astype(np.int64) * self._pairs.shape[1] + self._labels
+
     def squared(self) -> "Pairs":
         return Pairs(self.contexts.power(2), self._pairs, self._cases, self._labels)
 

@@ -5,6 +5,8 @@ import math
 from maxlogit.arrays import Array
 from maxlogit.kernels.compiler import kernel
 
+_NEAR = 0.1
+
 
 @kernel
 def roots(
@@ -25,21 +27,25 @@ def roots(
             step = 0.0
             for _ in range(most_steps):
                 shift = max(step * top - largest_exponent, 0.0)
-                value = slope = 0.0
+                value = slope = bend = 0.0
                 for b in range(first, stop):
                     term = expected[b, k]
                     if step != 0.0:
                         term *= math.exp(step * totals[b] - shift)
                     value += term
                     slope += term * totals[b]
+                    bend += term * totals[b] * totals[b]
                 left = target[j, k] - ridge[j] * step
                 scale = math.exp(-shift) if shift else 1.0
-                move = (left * scale - value) / (slope + ridge[j] * scale)
-                # Close to the root the two forms agree, and the logarithm can be spared.
-                if left > 0.0 and abs(move) * top > precision:
+                inverse = 1.0 / (slope + ridge[j] * scale)
+                move = (left * scale - value) * inverse
+                size = abs(move) * top
+                if size < _NEAR:  # Chebyshev's method, which spares the logarithm.
+                    move -= 0.5 * bend * inverse * move * move
+                elif left > 0.0:
                     in_logs = (math.log(left / value) - shift) / (slope / value + ridge[j] / left)
                     move = in_logs if in_logs < move else move
                 step += move
-                if abs(move) * top <= precision:
+                if not size > precision:
                     break
             out[j, k] = step

@@ -5,11 +5,9 @@ objective never rises. The bound holds for nonnegative features only.
 Source for the prior: Chen and Rosenfeld (1999), CMU-CS-99-108.
 """
 
-from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy import sparse
 
 from maxlogit.arrays import Array
 from maxlogit.design.pairs import Pairs
@@ -18,7 +16,8 @@ from maxlogit.kernels import pool
 from maxlogit.objective.families import Binary
 from maxlogit.objective.penalised import Objective, Point
 from maxlogit.solvers.method import Method, Proposal, Settings
-from maxlogit.solvers.scaling_equations import Bins, roots, split_by_total
+from maxlogit.solvers.scaling_bins import Run, binned_runs, cut
+from maxlogit.solvers.scaling_equations import Bins, roots
 
 # A feature never seen with a label has an optimum of minus infinity. Its weight falls until the
 # expectation is this share of its first value, where the objective no longer notices.
@@ -26,6 +25,9 @@ _VANISHED = 1e-14
 # An expectation is found as observed + gradient, so below this share of observed it is rounding.
 _ROUNDING = 1e-15
 _TINY = 1e-290
+# Solving this many equations in NumPy takes longer than loading the kernel.
+_MANY_EQUATIONS = 3e6
+_USUAL_ITERATIONS = 1000
 
 
 class NegativeFeatureError(ValueError):
@@ -47,8 +49,11 @@ class NegativeFeatureError(ValueError):
         return self.describe()
 
 
-class IterativeScaling(Method):
-    """What the two methods share.
+class GIS(Method):
+    """step_j = log(observed_j / expected_j) / M, where M is the largest feature total.
+
+    Source: Darroch and Ratcliff (1972), Ann. Math. Statist. 43(5).
+    Curran and Clark (EACL 2003) show that no slack feature is needed.
 
     A binary model is scaled as two labels with weights -coef / 2 and coef / 2, each under twice
     the ridge. An intercept is a feature whose value is always one.
@@ -73,6 +78,17 @@ class IterativeScaling(Method):
         self._has_prior = bool(self._ridge.any())
         self._unseen = np.flatnonzero((self._observed == 0) & (self._ridge == 0)[:, None])
         self._vanished: Array | None = None
+        n_equations = self._observed.size * (settings.max_iter or _USUAL_ITERATIONS)
+        self._compiled = likelihood.compiled or n_equations > _MANY_EQUATIONS
+        self._prepare(self._feature_totals())
+
+    def _prepare(self, totals: Array) -> None:
+        self._bound = float(totals.max()) or 1.0
+        self._runs: list[Run] = []
+        for part in cut(np.full(len(self._ridge), self._observed.shape[1])):
+            ridge = self._ridge[part]
+            bins = Bins(np.arange(len(ridge) + 1), np.full(len(ridge), self._bound))
+            self._runs.append(Run(part, ridge, bins))
 
     def _feature_totals(self) -> Array:
         """Return the sum of the free features for each row and class; zero where absent."""
@@ -85,9 +101,21 @@ class IterativeScaling(Method):
     def _by_label(self, signed: Array) -> Array:
         return np.hstack([-signed, signed]) if self._binary else signed
 
-    @abstractmethod
     def _solve(self, point: Point, expected: Array, target: Array) -> Array:
         """Return the steps that bring the model's expectations to `target` - ridge * step."""
+        if not self._has_prior:
+            return np.log(target / expected) / self._bound
+        return self._roots(lambda run: expected[run.places], target)
+
+    def _roots(self, expected: Callable[[Run], Array], target: Array) -> Array:
+        step = np.zeros_like(target)
+
+        def solve(run: Run) -> None:
+            wanted = target[run.places]
+            step[run.places] = roots(run.bins, expected(run), wanted, run.ridge, self._compiled)
+
+        pool.map_items(solve, self._runs)
+        return step
 
     def propose(self, point: Point) -> Proposal:
         objective, target = self.objective, self._observed.copy()
@@ -105,74 +133,39 @@ class IterativeScaling(Method):
         return Proposal.along(point, objective.balance(objective.masked(step)))
 
 
-class GIS(IterativeScaling):
-    """step_j = log(observed_j / expected_j) / M, where M is the largest feature total.
-
-    Source: Darroch and Ratcliff (1972), Ann. Math. Statist. 43(5).
-    Curran and Clark (EACL 2003) show that no slack feature is needed.
-    """
-
-    def __init__(self, objective: Objective, settings: Settings) -> None:
-        super().__init__(objective, settings)
-        self._bound = float(self._feature_totals().max()) or 1.0
-        width = objective.shape[0]
-        self._bins = Bins(np.arange(width + 1), np.full(width, self._bound))
-
-    def _solve(self, point: Point, expected: Array, target: Array) -> Array:
-        if not self._has_prior:
-            return np.log(target / expected) / self._bound
-        compiled = self.objective.likelihood.compiled
-
-        def solve(part: slice) -> Array:
-            bins = self._bins.part(part)[0]
-            return roots(bins, expected[part], target[part], self._ridge[part], compiled)
-
-        return np.concatenate(pool.map_items(solve, self._bins.shares(target.shape[1])))
-
-
-class IIS(IterativeScaling):
+class IIS(GIS):
     """step_j solves sum_xy P(y | x) f_j(x, y) exp(step_j * total(x, y)) = observed_j.
 
     Cases with equal totals are added up first, so the equations are solved without the data.
     Source: Della Pietra, Della Pietra and Lafferty (1997), IEEE Trans. PAMI 19(4).
     """
 
-    def __init__(self, objective: Objective, settings: Settings) -> None:
-        super().__init__(objective, settings)
-        likelihood, movable = objective.likelihood, objective.movable
-        ones = sparse.csr_array(np.ones((likelihood.n_rows, 1)))
-        values = sparse.hstack([likelihood.design.to_sparse(), ones], format="csr")
-        totals = self._feature_totals()
+    def _prepare(self, totals: Array) -> None:
+        # With one total throughout, as a fixed set of categories gives, this is GIS.
+        self._varied = totals.max() > totals.min(initial=np.inf, where=totals > 0)
+        if not self._varied:
+            super()._prepare(totals)
+            return
         # Labels with the same free features have the same totals, and share their bins.
+        movable = self.objective.movable
         self._shared = bool((movable == movable[:, :1]).all())
-        if self._shared:
-            movable, totals = movable[:, :1], totals[:, :1]
-            values = values[:, movable[:, 0]]
-        else:  # Each label gets a copy of the rows, with the features that it has.
-            by_column = values.tocsc()
-            values = sparse.block_diag([by_column[:, free] for free in movable.T], "csr")
-        used, self._bins, binned = split_by_total(values, totals.T.ravel())
-        labels, features = (index[used] for index in np.nonzero(movable.T))
-        self._places, self._ridges = features * movable.shape[1] + labels, self._ridge[features]
-        self._binning = Sparse(binned, likelihood.compiled)
+        totals = totals[:, :1] if self._shared else totals
+        self._runs = binned_runs(self.objective, totals, self._ridge)
 
     def _solve(self, point: Point, expected: Array, target: Array) -> Array:
+        if not self._varied:
+            return super()._solve(point, expected, target)
         likelihood = self.objective.likelihood
-        residual = likelihood.family.link(point.scores, likelihood.compiled)[1]
-        mass = self._by_label(residual) + self._observed_mass * (1 + _ROUNDING)
-        mass = mass if self._shared else mass.T.reshape(-1, 1)
-        wanted = target.reshape(-1, mass.shape[1])
-        step = np.zeros_like(wanted)
+        mass = self._by_label(likelihood.family.link(point.scores, likelihood.compiled)[1])
+        mass += self._observed_mass * (1 + _ROUNDING)
+        mass = mass if self._shared else mass.reshape(-1, 1)
 
-        def solve(part: slice) -> None:
-            bins, span = self._bins.part(part)
-            binned = np.full((len(bins.totals), mass.shape[1]), _TINY)
-            self._binning.rows(span).add_scores(mass, binned)
-            places, ridge = self._places[part], self._ridges[part]
-            step[places] = roots(bins, binned, wanted.take(places, 0), ridge, likelihood.compiled)
+        def binned(run: Run) -> Array:
+            sums = np.full((len(run.bins.totals), mass.shape[1]), _TINY)
+            Sparse(run.values, self._compiled).add_scores(mass, sums)
+            return sums
 
-        pool.map_items(solve, self._bins.shares(mass.shape[1]))
-        return step.reshape(target.shape)
+        return self._roots(binned, target.reshape(-1, mass.shape[1])).reshape(target.shape)
 
 
 def _refuse_negative(objective: Objective, solver: str) -> None:

@@ -1,21 +1,19 @@
 """The one-dimensional equation that iterative scaling solves for each weight."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
-from scipy import sparse
 
 from maxlogit import kernels
 from maxlogit.arrays import Array
-from maxlogit.kernels import pool
 
 _MOST_STEPS = 100
 # Newton's method squares its error, so a step this small leaves one of about 1e-12.
 _PRECISION = 1e-6
+# The kernel adds a term for curvature, which cubes it.
+_CUBIC_PRECISION = 3e-4
 # Larger exponents are shifted down to this, far below where exp overflows.
 _LARGEST_EXPONENT = 200.0
-_BINS_PER_THREAD = 5000
 
 
 @dataclass(frozen=True)
@@ -26,40 +24,6 @@ class Bins:
     """Each feature's first bin, and then the number of bins. No feature is without one."""
     totals: Array
     """Ascending within a feature."""
-
-    def shares(self, n_classes: int) -> list[slice]:
-        """Cut the features into a run for each thread that is worth waking."""
-        count = min(pool.thread_count(), len(self.totals) * n_classes // _BINS_PER_THREAD + 1)
-        edges = np.searchsorted(self.starts, np.arange(count + 1) * len(self.totals) // count)
-        return [slice(first, stop) for first, stop in pairwise(edges.tolist()) if first < stop]
-
-    def part(self, features: slice) -> tuple["Bins", slice]:
-        """Return the bins of a run of features, and where they lie among all the bins."""
-        starts = self.starts[features.start : features.stop + 1]
-        span = slice(starts[0], starts[-1])
-        return Bins(starts - starts[0], self.totals[span]), span
-
-
-def split_by_total(
-    values: sparse.csr_array, row_totals: Array
-) -> tuple[Array, Bins, sparse.csr_array]:
-    """Return the columns that hold values, their bins, and each bin's values as a row.
-
-    Rows whose total is zero are left out.
-    """
-    order = np.argsort(row_totals, kind="stable")[np.count_nonzero(row_totals <= 0) :]
-    totals, order = row_totals[order], order.astype(values.indices.dtype)
-    # With the rows in order of their totals, each bin is a run of one column's entries.
-    by_column = values[order].tocsc()
-    by_column.eliminate_zeros()
-    columns = np.flatnonzero(np.diff(by_column.indptr))
-    opens = np.diff(totals[by_column.indices], prepend=0.0) != 0
-    opens[by_column.indptr[columns]] = True
-    firsts = np.append(np.flatnonzero(opens), len(opens)).astype(by_column.indptr.dtype)
-    starts = np.searchsorted(firsts, np.append(by_column.indptr[columns], len(opens)))
-    parts = (by_column.data, order[by_column.indices], firsts)
-    binned = sparse.csr_array(parts, shape=(len(firsts) - 1, len(row_totals)))
-    return columns, Bins(starts, totals[by_column.indices[firsts[:-1]]]), binned
 
 
 def roots(bins: Bins, expected: Array, target: Array, ridge: Array, compiled: bool) -> Array:
@@ -75,7 +39,7 @@ def roots(bins: Bins, expected: Array, target: Array, ridge: Array, compiled: bo
     """
     if not compiled:
         return _plain_roots(bins, expected, target, ridge)
-    out, limits = np.empty_like(target), (_MOST_STEPS, _PRECISION, _LARGEST_EXPONENT)
+    out, limits = np.empty_like(target), (_MOST_STEPS, _CUBIC_PRECISION, _LARGEST_EXPONENT)
     kernels.scaling.roots(bins.starts, bins.totals, expected, target, ridge, limits, out)
     return out
 
