@@ -12,7 +12,7 @@ from pandas.testing import assert_frame_equal
 from scipy import optimize, special, stats
 
 import maxlogit as ml
-from maxlogit.inference import firth_peaks
+from maxlogit.inference import firth_peaks, limit
 
 
 def awkward(seed, n_classes):
@@ -186,3 +186,20 @@ def test_firth_lets_go_of_one_outlier_and_keeps_another(table):
     assert fit.penalized_loglik > penalised_loglik(released[None], X, table["y"]) + 1
     assert fit.predict()[0] == 1
     assert 0.1 < fit.predict()[1] < 0.9
+
+
+@pytest.mark.parametrize("response", ["y", "pick"])
+def test_rare_levels_need_no_linear_program_to_find_their_rows(separated, response, monkeypatch):
+    separated.loc[:7, ["g", "pick"]] = ["rare", "car"]
+
+    def table():
+        with pytest.warns(ml.SeparationWarning):
+            fit = ml.logit(f"{response} ~ x + g", separated)
+        return fit.table(), fit.predict(interval=True)
+
+    with monkeypatch.context() as patch:
+        patch.delattr(limit, "_widest_direction")
+        quick = table()
+    monkeypatch.setattr(limit, "_from_newtons_step", lambda *_: None)
+    for found, wanted in zip(quick, table(), strict=True):
+        assert_frame_equal(found, wanted, atol=1e-9)

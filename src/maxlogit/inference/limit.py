@@ -5,26 +5,29 @@ finite optimum, and whatever they identify has ordinary errors and tests.
 Source: Geyer (2009), Electron. J. Statist. 3.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from maxlogit.arrays import Array
 from maxlogit.design.sparse import Sparse
+from maxlogit.inference.information import Information, information
 from maxlogit.inference.sample import unpenalised
 from maxlogit.inference.sets import set_numbers, sets_family, sort_into_sets
 from maxlogit.objective.choice import Choice
 from maxlogit.objective.families import Binary
 from maxlogit.objective.likelihood import Likelihood
 from maxlogit.objective.penalised import Objective
-from maxlogit.solvers.cone import GAIN, Cone, UndecidedError
+from maxlogit.solvers.cone import GAIN, VIOLATION, Cone, UndecidedError
 from maxlogit.solvers.rank import dependent_columns
 
 # At these log-odds a probability is 1 to rounding.
 _CERTAIN = 37.0
 # About ten seconds of linear programs. Signs not proved by then are reported as unknown.
 _SIGN_WORK = 3_000_000
+# Far below the move of 1 that a separated contrast makes in a step of Newton's.
+_SETTLED = 0.01
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,13 @@ class Limit:
         total, mean, squares = even.moments()
         sizes = np.vstack([np.sqrt(squares / total + mean**2), np.ones(len(total))])
         return np.where(sizes > 0, sizes, 1.0)
+
+    def unseen_part(self, direction: Array, known: Information, coef: Array) -> Array:
+        """Take from a direction all that the unseparated rows see. `known` is theirs at `coef`."""
+        assert self.objective is not None
+        rest = self.objective.likelihood
+        seen = known.solve(rest.curvature(rest.scores(coef)).product(direction))
+        return (direction - seen) * self.unidentified
 
     def far_along(self, coef: Array) -> Array:
         """Return finite weights that predict as the limit from `coef` does."""
@@ -98,8 +108,41 @@ def find_limit(objective: Objective, near: Array) -> Limit:
     direction = near * cone.open
     margins = cone.margins(direction)
     separated = margins > GAIN * max(1.0, 1e-3 * margins.max())
-    if not separated.all():
-        direction, separated = _widest_direction(cone)
+    if separated.all():
+        return _limit(cone, direction, separated)
+    return _from_newtons_step(cone, near) or _limit(cone, *_widest_direction(cone))
+
+
+def _from_newtons_step(cone: Cone, near: Array) -> Limit | None:
+    """Guess the limit and prove it, which spares the linear programs if `near` has settled.
+
+    Newton's step moves separated contrasts by about 1, and a finite optimum's hardly at all.
+    """
+    step = _newtons_step(cone.objective, near)[1]
+    margins = cone.margins(step)
+    if not margins.min() > -_SETTLED:
+        return None
+    limit = _limit(cone, step, margins > _SETTLED)
+    if limit.objective is None:
+        return limit
+    known, further = _newtons_step(limit.objective, near)
+    rest = limit.objective.likelihood
+    if not np.abs(rest.scores(further, with_offset=False)).max() < _SETTLED:
+        return None
+    limit = replace(limit, direction=limit.unseen_part(step, known, near))
+    margins = cone.margins(limit.direction)
+    proved = np.where(limit.separated, margins > _SETTLED, np.abs(margins) < VIOLATION).all()
+    return limit if proved else None
+
+
+def _newtons_step(objective: Objective, coef: Array) -> tuple[Information, Array]:
+    point = objective.evaluate(coef)
+    known = information(objective.likelihood, objective.movable, point.scores)
+    return known, known.solve(-point.gradient)
+
+
+def _limit(cone: Cone, direction: Array, separated: Array) -> Limit:
+    objective = cone.objective
     if separated.all():
         return Limit(cone, separated, direction, None, objective.movable)
     if not separated.any():

@@ -112,9 +112,7 @@ def _in_the_limit(outcome: Outcome, status: Array) -> Optimum:
     else:
         solution = minimise(limit.objective, SETTINGS, np.zeros(objective.shape))
         peak = _peak(limit.objective, solution)
-        curvature = limit.objective.likelihood.curvature(solution.point.scores)
-        unseen -= peak.information.solve(curvature.product(unseen))
-        unseen *= limit.unidentified
+        unseen = limit.unseen_part(unseen, peak.information, solution.point.coef)
         outcome = outcome if solution.converged else replace(outcome, solution=solution)
     signs = limit.forced_signs()
     status[limit.unidentified] = Status.NOT_ESTIMABLE
