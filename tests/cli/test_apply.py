@@ -80,6 +80,8 @@ def test_the_measures_are_scikit_learns(cli, patients):
     ]:
         expected = measure(actual, given, sample_weight=patients.stage)
         np.testing.assert_allclose(record[name], expected, err_msg=name)
+    false_alarms, hits, _ = metrics.roc_curve(actual, chance, sample_weight=patients.stage)
+    assert record["ks"] == pytest.approx(max(hits - false_alarms))
 
 
 def test_labels_are_matched_loosely_and_unknown_ones_count_as_errors(cli, patients):

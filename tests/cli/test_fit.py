@@ -205,3 +205,11 @@ def test_compare_races_the_solvers_to_one_minimum(cli, examples):
     assert record["solvers"]["newton"]["loss"] == pytest.approx(record["minimum"])
     assert "Newton" in cli("compare --target 好瓜 --solvers newton,gd --report r.html", data).out
     assert "<svg" in Path("r.html").read_text(encoding="utf-8")
+
+
+def test_the_report_has_the_intervals_that_were_printed(cli, patients):
+    record = cli("fit patients.csv --target y --profile --report r.html --json").json
+    wald = cli("fit patients.csv --target y --json").json
+    page = Path("r.html").read_text(encoding="utf-8")
+    assert f">{record['odds_ratios_high']['ward[T.west]']:#.4g}<" in page
+    assert f">{wald['odds_ratios_high']['ward[T.west]']:#.4g}<" not in page

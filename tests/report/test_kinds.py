@@ -23,6 +23,7 @@ def test_a_formula_fit_shows_its_table_and_what_it_left_out(page_of, table, tmp_
     assert "3 dropped for missing values" in page.after("Rows")
     assert "region[north] (reference)" in page.texts
     assert "AUC" not in page.text
+    assert "Gradient by iteration" in set(page_of(fit).texts) - set(page.texts)
 
 
 def test_a_formula_and_an_estimator_are_cross_validated_alike(page_of, table, loans, undrawn):

@@ -13,6 +13,7 @@ _MEASURES = {
     "macro_f1": "Macro F1",
     "log_loss": "Log loss",
     "auc": "AUC",
+    "ks": "KS",
     "average_precision": "Average precision",
     "brier": "Brier score",
 }
@@ -54,7 +55,7 @@ def _count(weight: float) -> str:
 
 
 def race_lines(race: Any, as_json: bool) -> list[str]:
-    results, C = race.table().to_dict("index"), race.model.C
+    results, C = race.results(), race.model.C
     if as_json:
         traces = {run.solver: {"losses": run.loss, "times": run.time} for run in race.runs}
         by_solver = {name: result | traces[name] for name, result in results.items()}

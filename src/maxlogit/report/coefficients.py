@@ -4,7 +4,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.utils import _safe_indexing
 
 from maxlogit.arrays import Array
 from maxlogit.errors import listing
@@ -12,6 +11,7 @@ from maxlogit.models.linear import LinearClassifier
 from maxlogit.report import text
 from maxlogit.report.blocks import FULL, HALF, Block, Plot, Section, Table
 from maxlogit.report.plots.coefficients import draw_bars, draw_forest
+from maxlogit.report.samples import take_rows
 from maxlogit.report.weights import Weights, read_weights, top_features
 
 MOST_ROWS = 300
@@ -90,7 +90,7 @@ def _influence(model: LinearClassifier, X: Any) -> list[Block]:
         return []
     rows = np.sort(np.random.default_rng(0).permutation(len(X))[:most_rows])
     offset = np.zeros((len(rows), len(model.coef_))) if model.uses_offset_ else None
-    parts = model.explain(_safe_indexing(X, rows), offset).to_numpy()
+    parts = model.explain(take_rows(X, rows), offset).to_numpy()
     parts = parts.reshape(len(rows), len(model.coef_), -1)[:, :, : encoding.n_inputs]
     if len(model.coef_) > 1:
         parts = parts - parts.mean(axis=1, keepdims=True)

@@ -41,15 +41,11 @@ def convergence_section(model: Any) -> Section:
         ("Objective", text.number(history["objective"][-1], 8)),
         ("Solver time", f"{text.number(history['time'][-1], 2)} s"),
     ]
-    blocks: list[Block] = [Facts(facts)]
-    if len(history["objective"]) > 1:
-        blocks.append(
-            Plot(
-                "Gradient by iteration",
-                lambda ax: plots.convergence(model, ax=ax),
-                "The gradient is zero at the optimum.",
-                FULL,
-                2.2,
-            )
-        )
-    return Section("Convergence", blocks)
+    return Section("Convergence", [Facts(facts), *convergence_plot(model)])
+
+
+def convergence_plot(model: Any) -> list[Block]:
+    if len(plots.history_of(model).get("objective", ())) < 2:
+        return []
+    draw, caption = lambda ax: plots.convergence(model, ax=ax), "It is zero at the optimum."
+    return [Plot("Gradient by iteration", draw, caption, FULL, 2.2)]

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import _safe_indexing
 
 from maxlogit.arrays import Array
 from maxlogit.inference import again
@@ -14,6 +13,7 @@ from maxlogit.inference.record import GIVEN_AS_ARRAY
 from maxlogit.inference.result import Fit
 from maxlogit.inference.source import Source
 from maxlogit.report.predictions import Predictions, class_numbers
+from maxlogit.report.samples import take_rows
 
 
 class FormulaRows:
@@ -40,7 +40,7 @@ class FormulaRows:
         return None if column is None else pd.factorize(self._source.groups(column))[0]
 
     def refit(self, rows: Array) -> Fit:
-        return again.refit(self._fit, _safe_indexing(self._data, rows))
+        return again.refit(self._fit, take_rows(self._data, rows))
 
     def predict(self, fitted: Fit, rows: Array | None = None) -> Predictions:
         rows = np.arange(len(self.strata)) if rows is None else rows
@@ -48,7 +48,7 @@ class FormulaRows:
         known = class_numbers(fitted.classes, classes)
         chances = np.zeros((len(rows), len(classes)))
         if usable.any():
-            found = fitted.predict_proba(_safe_indexing(self._data, rows[usable]))
+            found = fitted.predict_proba(take_rows(self._data, rows[usable]))
             chances[np.ix_(usable, known[known >= 0])] = found[:, known >= 0]
         usable &= ~np.isnan(chances).any(axis=1)
         actual, predicted = self._actual[rows], chances.argmax(axis=1)

@@ -7,10 +7,11 @@ import numpy as np
 
 from maxlogit.inference.result import Fit
 from maxlogit.inference.summary import Summary
-from maxlogit.models.logistic import LogisticRegression
+from maxlogit.models.fitting import LinearFit
 from maxlogit.report import validation
 from maxlogit.report.blocks import Facts, Section, Table
 from maxlogit.report.coefficients import MOST_CLASSES, forest_blocks
+from maxlogit.report.fitting import convergence_plot
 from maxlogit.report.formula_rows import FormulaRows
 from maxlogit.report.overview import overview_section
 from maxlogit.report.samples import Examples, read_arguments
@@ -28,9 +29,10 @@ def inference_report(
     facts.setdefault("Intervals", "Wald")
     predictor, sample = (fit, None) if data is None else _sample(fit, option, data)
     performance = validation.performance(predictor, sample, option)
+    figures = [("Converged", "yes" if fit.converged else "no"), *summary.statistics.items()]
     statistics = Section(
         "Goodness of fit",
-        [Facts([("Converged", "yes" if fit.converged else "no"), *summary.statistics.items()])],
+        [Facts(figures), *convergence_plot(fit)],
         "These describe the rows that were fitted, not new ones.",
     )
     overview = overview_section(list(facts.items()), notes, summary.notes)
@@ -48,7 +50,7 @@ def _sample(fit: Fit, option: str, data: Any) -> tuple[Any, validation.Sample]:
         return fit, FormulaRows(fit, data, option)
     fitted = fit.to_classifier()
     missing = "indicator" if fitted.encoding_.allows_missing else "error"
-    model = LogisticRegression(C=np.inf, fit_intercept=fit.inputs.intercept, missing=missing)
+    model = LinearFit(C=np.inf, fit_intercept=fit.inputs.intercept, missing=missing)
     model.__dict__.update(vars(fitted), threshold=fit.threshold)
     return model, Examples(model, read_arguments(model, data, option))
 

@@ -51,6 +51,7 @@ def _two_classes(result: Predictions) -> list[Block]:
     ranking, event = Ranking.of(outcome, probability, weight), f"“{result.classes[1]}”"
     rate, margin = ranking.precision[-1], 1.96 * ranking.auc_error
     interval = f"95%: {max(ranking.auc - margin, 0):.3f}–{min(ranking.auc + margin, 1):.3f}"
+    ks = np.abs(ranking.recall - ranking.false_positive_rate).max()
     brier = np.average((probability - outcome) ** 2, weights=weight)
     figures = [
         ("AUC", f"{ranking.auc:.3f}", interval if weight is None and margin else "chance: 0.5"),
@@ -63,7 +64,8 @@ def _two_classes(result: Predictions) -> list[Block]:
         Plot(
             "ROC curve",
             partial(draw.draw_roc, ranking),
-            f"How well the model ranks {event} above the other class. Chance is the dashed line.",
+            f"How well the model ranks {event} above the other class. Chance is the dashed line, "
+            f"and the curve's greatest height above it, KS, is {ks:.3f}.",
         ),
         Plot(
             "Precision and recall",

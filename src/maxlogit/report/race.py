@@ -5,10 +5,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from time import perf_counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from maxlogit.arrays import Array
@@ -16,7 +15,7 @@ from maxlogit.design.dense import Dense
 from maxlogit.design.sparse import Sparse
 from maxlogit.errors import listing
 from maxlogit.kernels import pool
-from maxlogit.models.logistic import LogisticRegression
+from maxlogit.models.fitting import LinearFit
 from maxlogit.models.options import build_objective, check_choice, check_number
 from maxlogit.models.training import read_training
 from maxlogit.objective.likelihood import Likelihood
@@ -26,6 +25,9 @@ from maxlogit.solvers.history import History
 from maxlogit.solvers.method import DEFAULT_TOL, Settings
 from maxlogit.solvers.registry import choose
 from maxlogit.solvers.stopping import Accuracy
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 TITLES = {
     "gd": "Gradient descent",
@@ -60,7 +62,7 @@ class Run:
 class Race:
     runs: list[Run]
     minimum: float
-    model: LogisticRegression
+    model: LinearFit
     """The default solver's fit of the same objective."""
     notes: list[str]
     """Sentences on shifted columns, and on solvers that could not take part."""
@@ -71,14 +73,23 @@ class Race:
         """Return the distance above the minimum, relative to it (or to one, if it is less)."""
         return (loss - self.minimum) / max(self.minimum, 1.0)
 
-    def table(self) -> pd.DataFrame:
-        """Return each solver's iterations, seconds, final loss, gap and ending."""
-        rows = [
-            (len(run.loss) - 1, run.time[-1], run.loss[-1], self.gap(run.loss)[-1], run.ending)
+    def results(self) -> dict[str, dict[str, Any]]:
+        return {
+            run.solver: {
+                "iterations": len(run.loss) - 1,
+                "seconds": run.time[-1],
+                "loss": run.loss[-1],
+                "gap": self.gap(run.loss)[-1],
+                "ending": run.ending,
+            }
             for run in self.runs
-        ]
-        index = pd.Index([run.solver for run in self.runs], name="solver")
-        return pd.DataFrame(rows, index, ["iterations", "seconds", "loss", "gap", "ending"])
+        }
+
+    def table(self) -> "DataFrame":
+        """Return each solver's iterations, seconds, final loss, gap and ending."""
+        from pandas import DataFrame
+
+        return DataFrame.from_dict(self.results(), orient="index").rename_axis("solver")
 
     def report(self, path: str | os.PathLike[str], *, notes: Sequence[str] = ()) -> None:
         """Write the table and the plots as one self-contained HTML page."""
@@ -107,7 +118,7 @@ def race_solvers(
     solver's name as it starts.
     """
     solvers = _checked(solvers, learning_rate, max_iter, seconds)
-    model = LogisticRegression(C=C, missing=missing).fit(X, y, sample_weight)
+    model = LinearFit(C=C, missing=missing).fit(X, y, sample_weight)
     training = read_training(model, X, y, sample_weight, None, np.inf > C)
     objective = build_objective(model, training.likelihood, training.encoding, C, 0.0)
     shifted, notes = None, list[str]()

@@ -11,7 +11,6 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.utils import _safe_indexing
 
 from maxlogit.arrays import Array
 from maxlogit.models.linear import LinearClassifier
@@ -43,6 +42,12 @@ def read_arguments(model: Any, data: Any, option: str) -> dict[str, Any]:
     if len(set(lengths.values())) > 1 or not lengths["X"]:
         raise ValueError(f"{option} needs rows, as many in each part, but has {lengths}.")
     return given
+
+
+def take_rows(values: Any, rows: Array) -> Any:
+    if hasattr(values, "take") and not isinstance(values, np.ndarray):  # pandas or Arrow
+        return values.take(rows)
+    return values[rows] if hasattr(values, "shape") else [values[row] for row in rows]
 
 
 class Examples:
@@ -108,7 +113,7 @@ class Examples:
     def _select(self, rows: Array | slice) -> dict[str, Any]:
         if isinstance(rows, slice):
             return dict(self._arguments)
-        return {name: _safe_indexing(values, rows) for name, values in self._arguments.items()}
+        return {name: take_rows(values, rows) for name, values in self._arguments.items()}
 
 
 class Sentences(Examples):

@@ -14,7 +14,12 @@ from maxlogit.store.archive import read_archive, write_archive
 _KEY = "workflow"
 _SCHEMAS: dict[str, Any] = {"table": Schema, "libsvm": LibsvmSchema}
 # These do as the estimators do, without the second that scikit-learn takes to import.
-_TO_DESCRIBE = KINDS | {"logistic": ("maxlogit.models.fitting", "LinearFit")}
+_TO_DESCRIBE = KINDS | {
+    "logistic": ("maxlogit.models.fitting", "LinearFit"),
+    "maxent": ("maxlogit.models.maxent.fitting", "MaxEntFit"),
+    "tagger": ("maxlogit.models.language.tagger_fitting", "TaggerFit"),
+    "text": ("maxlogit.models.language.text_fitting", "TextFit"),
+}
 _TO_PREDICT = KINDS | {
     "logistic": ("maxlogit.models.linear", "LinearClassifier"),
     "logistic-cv": ("maxlogit.models.linear", "LinearClassifier"),

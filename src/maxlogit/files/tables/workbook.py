@@ -67,7 +67,8 @@ class WorkbookGrid(Grid):
             RuntimeError,
             ValueError,
         ) as error:
-            raise ValueError(f"{source.name} cannot be read as a workbook: {error}") from None
+            hint = ". If it is text, give --format csv." * ("detect" in str(error))
+            raise ValueError(f"{source.name} cannot be read as a workbook: {error}{hint}") from None
 
     def _choose_sheet(self, workbook: CalamineWorkbook, notes: list[str]) -> CalamineSheet:
         """Return the sheet asked for, or else the visible one with the most cells."""

@@ -17,10 +17,18 @@ _MOST_POINTS = 300
 _C_LABEL = "C (the penalty weakens to the right)"
 
 
+def history_of(model: Any) -> dict[str, Array]:
+    """Return the solver's record, which a result of `logit` has only while it holds its rows."""
+    if getattr(model, "holds_training", False):
+        return model.training("")[1].outcome.solution.history.to_dict()
+    return getattr(model, "history_", {})
+
+
 def convergence(model: Any, *, ax: Axes | None = None) -> Axes:
-    """Plot the gradient's norm at each iteration of a fit, from its `history_`."""
-    require_fitted(model, "history_")
-    norms = np.asarray(model.history_["gradient_norm"])
+    """Plot the gradient's norm at each iteration of a fit."""
+    if not (history := history_of(model)):
+        raise ValueError("This model has no record of iterations. Fit it, on data in memory.")
+    norms = np.asarray(history["gradient_norm"])
     ax = style.prepare(ax, "Iteration", "Norm of the gradient")
     kept = _spread(len(norms))
     floor = max(norms.max(initial=0.0) * 1e-16, 1e-300)

@@ -122,6 +122,7 @@ def _event_measures(actual: Array, risk: Array, weight: Array) -> dict[str, floa
     if np.bincount(actual, weight, 2).all():
         ranking = Ranking.of(actual, risk, weight)
         measures |= {"auc": ranking.auc, "average_precision": ranking.average_precision}
+        measures["ks"] = float(np.abs(ranking.recall - ranking.false_positive_rate).max())
     return measures
 
 
