@@ -28,6 +28,28 @@ def test_reference_values(shared):
         assert result.entropy == pytest.approx(expected["entropy_nats"], abs=1e-12)
 
 
+def test_a_prior_is_matched_by_outcome():
+    features, prior = pd.DataFrame({"x": [1, 2, 3]}, list("abc")), {"c": 1, "a": 8, "b": 2}
+    expected = ml.maxent_distribution([1, 2, 3], 2, [8, 2, 1]).prob
+    for named in (prior, pd.Series(prior)):
+        assert ml.maxent_distribution(features, {"x": 2}, named).prob == pytest.approx(expected)
+    with pytest.raises(ValueError, match="other outcomes"):
+        ml.maxent_distribution(features, 2, {"a": 1, "b": 1, "z": 1})
+
+
+def test_targets_outside_by_rounding_error_are_met():
+    result = ml.maxent_distribution(np.c_[DIE, DIE**2], [6 + 1e-13, 36 + 1e-12])
+    assert result.prob == pytest.approx([0, 0, 0, 0, 0, 1], abs=1e-9)
+
+
+def test_far_from_the_prior():
+    x = np.linspace(-50, 50, 10001)
+    assert ml.maxent_distribution(np.c_[x, x**2], [0, 0.01]).coef == pytest.approx([0, -50])
+    remote = ml.maxent_distribution([1, 2, 3], 2.5, [1, 1e-300, 1e-300])
+    assert remote.prob == pytest.approx([0.25, 0, 0.75])
+    assert ml.maxent_distribution(DIE - 1, 1e-14).prob[1] == pytest.approx(1e-14, rel=1e-6, abs=0)
+
+
 def test_no_constraints_give_the_prior():
     assert ml.maxent_distribution(np.empty((4, 0)), []).prob == pytest.approx([0.25] * 4)
     assert ml.maxent_distribution(np.empty((2, 0)), [], [1, 3]).prob == pytest.approx([0.25, 0.75])

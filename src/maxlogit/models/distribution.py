@@ -1,15 +1,14 @@
 """The distribution of greatest entropy, or nearest a prior, whose features have given means.
 
-It is p(x) = prior(x) exp(coef . f(x)) / Z, where coef minimises the convex function
-log sum_x prior(x) exp(coef . (f(x) - targets)). Source: Jaynes (1957), Phys. Rev. 106(4).
+It is p(x) = prior(x) exp(coef . f(x)) / Z. Source: Jaynes (1957), Phys. Rev. 106(4).
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse, special
+from scipy import sparse
 
 from maxlogit import information
 from maxlogit.arrays import Array
@@ -17,20 +16,16 @@ from maxlogit.design.dense import Dense
 from maxlogit.errors import listing
 from maxlogit.kernels import pool
 from maxlogit.models.matrices import LARGEST_VALUE
+from maxlogit.models.tilting import MET, tilt
 from maxlogit.objective.choice import Choice
 from maxlogit.objective.likelihood import Likelihood
 from maxlogit.objective.penalised import Objective, Penalty
 from maxlogit.solvers.cone import GAIN, Cone, UndecidedError
-from maxlogit.solvers.method import Settings
-from maxlogit.solvers.minimise import minimise
 
 MOST_CELLS = 2**28
 """The most outcomes times features: 2 GB for one copy."""
 
-# A mean this close to its target, as a share of the feature's range, has met it.
-_MET = 1e-9
-# With this much variance in every direction, the targets cannot be on the boundary.
-_INSIDE = 1e-6
+_ROUNDING = 1e-10
 
 
 @dataclass(frozen=True)
@@ -51,39 +46,65 @@ def maxent_distribution(features: Any, targets: Any, prior: Any = None) -> Distr
     result has the least KL divergence from it. Outcomes that the targets rule out get exactly zero.
     """
     values, wanted, names = _read(features, targets)
-    start = information.normalised(np.ones(len(values)) if prior is None else prior, "prior")
+    if prior is None:
+        start = np.full(len(values), 1 / len(values))
+    else:
+        start = information.normalised(_by_outcome(prior, features), "prior")
     if start.shape != (len(values),):
         raise ValueError(f"prior has shape {start.shape}, but there are {len(values)} outcomes.")
-    excess = values - wanted
-    # 0.1 + 0.2 is meant to be 0.3, and not just beyond it.
-    excess[np.abs(excess) <= 4 * np.finfo(float).eps * np.abs(wanted)] = 0.0
     possible = np.flatnonzero(start)
-    with pool.threads(), np.errstate(all="ignore"):
-        fit = _fit(excess[possible], start[possible])
-        if not (fit.miss <= _MET and fit.least_variance > _INSIDE):
-            allowed = possible[_reachable(excess[possible])]
-            if not len(allowed):
-                raise ValueError(_describe_conflict(excess[possible], wanted, names))
-            if len(allowed) < len(possible):
-                possible, fit = allowed, _fit(excess[allowed], start[allowed])
-    if not fit.miss <= 10 * _MET:
+    values = values if len(possible) == len(start) else values[possible]
+    excess = np.subtract(values.T, wanted[:, None], order="C")
+    with np.errstate(all="ignore"):
+        fit = tilt(excess, start[possible])
+        if not fit.inside:
+            # 0.1 + 0.2 is meant to be 0.3, and not just beyond it.
+            excess[np.abs(excess) <= 4 * np.finfo(float).eps * np.abs(wanted)[:, None]] = 0.0
+            with pool.threads():
+                allowed = _reachable(excess.T)
+                # Targets that were computed can lie outside by rounding error, and are met anyway.
+                if not len(allowed) and not fit.miss <= _ROUNDING:
+                    raise ValueError(_describe_conflict(excess.T, wanted, names))
+            if len(allowed):
+                possible, fit = (
+                    possible[allowed],
+                    tilt(excess[:, allowed], start[possible[allowed]]),
+                )
+    if not fit.miss <= 10 * MET:
         raise ValueError(
             f"The targets for {listing(names, len(names))} cannot be met to rounding error: they "
             "are just outside what is possible. Give them more digits, or drop one."
         )
-    prob = np.zeros(len(values))
+    prob = np.zeros(len(start))
     prob[possible] = fit.prob
-    entropy, divergence = information.entropy(prob), information.kl_divergence(prob, start)
-    return Distribution(prob, fit.coef, float(entropy), float(divergence))
+    log_prob = np.log(np.maximum(fit.prob, 5e-324))
+    divergence = max(0.0, fit.prob @ (log_prob - np.log(start[possible])))
+    return Distribution(prob, fit.coef, float(0.0 - fit.prob @ log_prob), float(divergence))
+
+
+def _by_outcome(prior: Any, features: Any) -> Any:
+    """Put a prior that names its outcomes in the order of the features' rows."""
+    names = list(prior.keys()) if hasattr(prior, "keys") else None
+    rows = list(features.index) if hasattr(features, "iloc") else None
+    if names is None or rows is None or names == rows:
+        return prior
+    if len(names) == len(set(names)) == len(rows) and set(names) == set(rows):
+        return [prior[row] for row in rows]
+    if list(range(len(rows))) not in (names, rows):
+        raise ValueError("prior names other outcomes than the index of features. Make them match.")
+    return prior
 
 
 def _read(features: Any, targets: Any) -> tuple[Array, Array, list[str]]:
     """Return the features' values, their targets, and their names for messages."""
     if np.prod(np.shape(features), dtype=float) > MOST_CELLS:
         raise ValueError(f"features is past the limit of {MOST_CELLS:,} outcomes times features.")
-    columns = list(features if isinstance(features, Mapping) else getattr(features, "columns", ()))
+    columns = list(getattr(features, "column_names", None) or getattr(features, "columns", ()))
     if isinstance(features, Mapping):
-        features = np.column_stack(list(features.values()))
+        columns = list(features)
+        if len(lengths := set(map(np.size, features.values()))) > 1:
+            raise ValueError(f"features has {sorted(lengths)} values. Give one for each outcome.")
+        features = np.array(list(features.values())).T
     values = np.asarray(features.toarray() if sparse.issparse(features) else features, np.float64)
     values = values[:, None] if values.ndim == 1 else values
     keys = list(targets.keys()) if hasattr(targets, "keys") else []
@@ -99,53 +120,10 @@ def _read(features: Any, targets: Any) -> tuple[Array, Array, list[str]]:
         )
     names = [repr(column) for column in columns] or [f"feature {j}" for j in range(len(wanted))]
     for what, table in (("A value", values), ("The target", wanted[None])):
-        if not (sound := (np.abs(table) < LARGEST_VALUE).all(axis=0)).all():
+        if not -LARGEST_VALUE < table.min(initial=0.0) <= table.max(initial=0.0) < LARGEST_VALUE:
+            sound = (np.abs(table) < LARGEST_VALUE).all(axis=0)
             raise ValueError(f"{what} of {names[sound.argmin()]} is NaN, infinite or too large.")
     return values, wanted, names
-
-
-@dataclass(frozen=True)
-class _LogPartition(Choice):
-    """loss = log sum exp(scores), over one set that holds every outcome."""
-
-    floor: float = field(kw_only=True)
-    """Below the least loss that feasible targets allow. Solvers need losses above zero."""
-
-    def link(self, scores: Array, compiled: bool) -> tuple[float, Array]:
-        log_total = special.logsumexp(scores)
-        return float(log_total) - self.floor, np.exp(scores - log_total)
-
-
-def _unpenalised(values: Array, family: Choice, offset: Array | None = None) -> Objective:
-    free = np.append(np.ones(values.shape[1], bool), False)[:, None]
-    likelihood = Likelihood(Dense(values, compiled=False), family, offset)
-    return Objective(likelihood, Penalty.elastic_net(values.shape[1], np.inf), free)
-
-
-@dataclass(frozen=True)
-class _Fit:
-    prob: Array
-    coef: Array
-    miss: float
-    least_variance: float
-
-
-def _fit(excess: Array, prior: Array) -> _Fit:
-    """Minimise in an orthogonal basis, which leaves out the constraints that repeat others."""
-    n, log_prior = len(excess), np.log(prior)[:, None]
-    ranges = np.maximum(np.abs(excess).max(axis=0), 1e-290)
-    _, sizes, axes = np.linalg.svd(np.linalg.qr(excess / ranges, "r"), full_matrices=False)
-    distinct = sizes > _MET * sizes.max(initial=0.0)
-    to_coef = axes[distinct].T / ranges[:, None] * (np.sqrt(n) / sizes[distinct])
-    basis, weights = excess @ to_coef, np.zeros(distinct.sum())
-    if len(weights):
-        family = _LogPartition(prior, edges=np.array([0, n]), floor=log_prior.min() - 1)
-        settings = Settings("newton", tol=1e-11, max_iter=200)
-        weights = minimise(_unpenalised(basis, family, log_prior), settings).coef[:-1, 0]
-    prob = special.softmax(basis @ weights + log_prior[:, 0])
-    variances = np.linalg.eigvalsh((basis.T * np.nan_to_num(prob)) @ basis)
-    miss = np.abs(prob @ excess / ranges).max(initial=0.0)
-    return _Fit(prob, to_coef @ weights, miss, variances.min(initial=1.0))
 
 
 def _reachable(excess: Array) -> Array:
@@ -170,7 +148,11 @@ def _margins(excess: Array) -> Array:
     """Return how far below its target such a combination is; it separates target from outcomes."""
     n = len(excess) + 1
     family = Choice(1.0 * (np.arange(n) == n - 1), edges=np.array([0, n]))
-    objective = _unpenalised(np.pad(excess, ((0, 1), (0, 0))), family)
+    rows = Dense(np.pad(excess, ((0, 1), (0, 0))), compiled=False)
+    free = np.append(np.ones(excess.shape[1], bool), False)[:, None]
+    objective = Objective(
+        Likelihood(rows, family), Penalty.elastic_net(rows.shape[1], np.inf), free
+    )
     cone = Cone(objective, np.zeros((n, 1)))
     try:
         return cone.maximise(cone.total())[1]

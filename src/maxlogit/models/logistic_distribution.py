@@ -7,6 +7,10 @@ from typing import Any, Self
 import numpy as np
 from scipy import special
 
+from maxlogit.arrays import Array
+
+_MOST_STEPS = 100
+
 
 def sigmoid(z: Any) -> Any:
     """Return 1 / (1 + exp(-z)), the smooth stand-in for the unit step. It never overflows."""
@@ -33,11 +37,11 @@ class Logistic:
             raise ValueError(f"{self} needs a finite mu, and a finite gamma above zero.")
 
     def cdf(self, x: Any) -> Any:
-        return sigmoid(np.subtract(x, self.mu) / self.gamma)
+        return sigmoid(np.subtract(x, float(self.mu)) / self.gamma)
 
     def pdf(self, x: Any) -> Any:
-        z = np.subtract(x, self.mu) / self.gamma
-        return sigmoid(z) * sigmoid(-z) / self.gamma
+        odds = np.exp(np.abs(np.subtract(x, float(self.mu))) / -self.gamma)
+        return odds / (self.gamma * (1 + odds) ** 2)
 
     def ppf(self, p: Any) -> Any:
         """Return the quantiles, which invert `cdf`."""
@@ -50,15 +54,33 @@ class Logistic:
     @classmethod
     def fit(cls, samples: Any) -> Self:
         """Return the distribution of greatest likelihood."""
-        from scipy import stats
-
         values = np.asarray(samples, np.float64).ravel()
         if not (finite := np.isfinite(values)).all():
             raise ValueError(f"samples is NaN or infinity in row {finite.argmin()}. Drop that row.")
         if not len(values) or values.min() == values.max():
             raise ValueError("The samples have no spread. Give at least two different values.")
-        # SciPy's search is reliable only for values of about unit size.
+        # In these units the optimum is near the start, however heavy the tails.
         centre = np.median(values)
         spread = np.abs(values - centre).mean()
-        mu, gamma = stats.logistic.fit((values - centre) / spread, loc=0.0, scale=0.7)
-        return cls(float(centre + spread * mu), float(spread * gamma))
+        slope, shift = _likeliest((values - centre) / spread)
+        return cls(float(centre + spread * shift / slope), float(spread / slope))
+
+
+def _likeliest(u: Array) -> tuple[float, float]:
+    """Find z = slope * u - shift by Newton's method; the log-likelihood is concave in these two."""
+    n, slope, shift, squares = len(u), 2 * math.log(2), 0.0, u * u
+    for _ in range(_MOST_STEPS):
+        pull = u * (slope / 2)
+        pull -= shift / 2
+        np.tanh(pull, out=pull)
+        by_slope, by_shift = n / slope - u @ pull, pull.sum()
+        bend = np.subtract(1, np.square(pull, out=pull), out=pull)
+        a, b, c = n / slope**2 + bend @ squares / 2, bend @ u / 2, bend.sum() / 2
+        steps = np.array([c * by_slope + b * by_shift, b * by_slope + a * by_shift]) / (
+            a * c - b * b
+        )
+        size = np.abs(steps).max()
+        slope, shift = (slope, shift) + steps / max(1.0, 2 * size)
+        if size < 1e-7:  # The error left is its square.
+            break
+    return slope, shift
