@@ -163,6 +163,9 @@ def test_later_edits_of_the_frame_do_not_reach_the_fit(table):
         (["non-smoker", "Smoker"], {}, "Smoker"),
         (["未违约", "违约"], {}, "违约"),
         (["b", "a"], {}, "b"),
+        (["Normal", "Cancer"], {}, "Cancer"),
+        (["正常", "不良"], {}, "不良"),
+        (["normal", "control"], {}, "normal"),
         ([2, 1], {}, 2),
         ([False, True], {}, True),
         (["a", "b"], {"event": "a"}, "a"),
@@ -211,6 +214,9 @@ def test_the_event(table, labels, options, event):
         ("y ~ x", {"weights": pd.Series(1.0, range(1, 401))}, "another index"),
         ("y ~ x", {"cov": "HC2"}, "unknown"),
         ("y ~ x", {"cov": "HC1", "cluster": "site"}, "would ignore"),
+        ("y ~ x + x^2", {}, r"write I\(x\*\*2\)"),
+        ("y ~ z**3", {}, r"write I\(z\*\*3\)"),
+        ("y ~ weight(kg)", {}, "backticks"),
         ("y ~ x", {"cov": "cluster"}, "needs cluster="),
         ("y ~ x", {"cluster": np.ones(400)}, "two clusters"),
         ("y ~ x", {"firth": "yes"}, "True, False or 'auto'"),
@@ -233,3 +239,39 @@ def test_bad_new_rows_are_explained(table):
         with pytest.raises(ValueError, match=message):
             fit.predict(data)
     assert_allclose(fit.predict(table.drop(columns="z"), offset=table["z"]), fit.predict())
+
+
+@pytest.mark.parametrize(
+    ("typed", "plain"),
+    [
+        (
+            "y ～ x ＊ C（g， contr.treatment（base＝‘b’））",
+            "y ~ x * C(g, contr.treatment(base='b'))",
+        ),
+        ("y ~ C(class) + log(yield)", "y ~ C(g) + log(z)"),
+        ("y ~ C(band, contr.treatment(base='(2, 3]'))", "y ~ C(ceil(z), contr.treatment(base=3))"),
+        ("y ~ log(`z (0, 5]`) + `（x）`", "y ~ log(z) + x"),
+    ],
+)
+def test_formulas_as_people_type_them(table, typed, plain, tmp_path):
+    copies = {"class": "g", "yield": "z", "z (0, 5]": "z", "（x）": "x"}
+    table = table.assign(**{new: table[old] for new, old in copies.items()})
+    table["band"] = pd.cut(table["z"], [1, 2, 3, 4, 5])
+    fit = ml.logit(typed, table)
+    assert np.allclose(fit.coef, ml.logit(plain, table).coef)
+    fit.save(tmp_path / "fit")
+    assert np.allclose(ml.load(tmp_path / "fit").predict(table), fit.predict())
+
+
+def test_numbers_held_as_text_are_pointed_out(table):
+    table["dose"] = np.where(table["site"] == 0, "<1", table["site"].astype(str))
+    with pytest.warns(UserWarning, match="'dose' holds numbers as text, because of '<1'"):
+        ml.logit("y ~ dose", table)
+    ml.logit("y ~ C(dose)", table)
+
+
+def test_one_row_of_a_frame_is_predicted_under_its_label(table):
+    fit = ml.logit("y ~ x + g + C(k)", table)
+    pd.testing.assert_series_equal(fit.predict(table.iloc[7]), fit.predict(table.iloc[[7]]))
+    with pytest.raises(ValueError, match="interval=True"):
+        fit.predict(table, level=0.9)

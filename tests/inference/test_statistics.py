@@ -299,3 +299,11 @@ def test_an_aliased_level_has_no_marginal_effect(table):
     with pytest.warns(ml.DependentColumnsWarning):
         fit = ml.logit("y ~ is_c + g", table.assign(is_c=table["g"] == "c"))
     assert fit.marginal_effects()["effect"].isna().tolist() == [False, False, True]
+
+
+@pytest.mark.parametrize("response", ["y", "pick"])
+def test_residuals_stay_finite_where_chances_underflow(table, response):
+    offset = np.zeros((len(table), 1 if response == "y" else 3))
+    table.loc[0, ["y", "pick"]], offset[0, 0] = [0, "car"], 900
+    fit = ml.logit(f"{response} ~ x", table, offset=offset)
+    assert (fit.residuals() ** 2).sum() == pytest.approx(fit.deviance)

@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 
 from maxlogit.arrays import Array
-from maxlogit.design.dense import Dense
 from maxlogit.errors import DependentColumnsWarning, warn
 from maxlogit.inference import notes
 from maxlogit.inference.clusters import cluster_meat
 from maxlogit.inference.encoded import Encoded
 from maxlogit.inference.estimates import Estimates, statuses
-from maxlogit.inference.fitting import loss_at_base_rates
+from maxlogit.inference.fitting import null_loss
 from maxlogit.inference.information import Information, invert
-from maxlogit.inference.optimum import SETTINGS, Peak, without_dependent
+from maxlogit.inference.optimum import Peak, without_dependent
 from maxlogit.inference.reading import Options
 from maxlogit.inference.record import LeftOut, Setup, Totals
 from maxlogit.inference.result import Fit
@@ -27,7 +26,6 @@ from maxlogit.models.blocks.training import BlockTraining, reread_blocks
 from maxlogit.objective.likelihood import Likelihood
 from maxlogit.objective.penalised import Objective
 from maxlogit.solvers.method import DEFAULT_TOL
-from maxlogit.solvers.minimise import minimise
 
 # The Hessian is taken again if Newton's step moves some score by more than this.
 _SETTLED_SCORE = 1e-6
@@ -109,21 +107,11 @@ def _peak(objective: Objective, coef: Array, training: BlockTraining, slack: flo
 
 
 def _totals(training: BlockTraining, setup: Setup, peak: Peak) -> Totals:
-    likelihood, intercepts = training.likelihood, peak.objective.movable[-1:]
-    census = likelihood.census
-    if intercepts.any() and likelihood.at_hand.offset is None:
-        null_loss = loss_at_base_rates(census.class_totals)
-    else:
-        bare = unpenalised(likelihood.mapped(_without_columns), intercepts)
-        start = bare.evaluate(np.zeros(bare.shape))
-        null_loss = (minimise(bare, SETTINGS, start).point if intercepts.any() else start).value
+    census = training.likelihood.census
+    null = null_loss(peak.objective, lambda: census.class_totals)
     weight = float(census.class_totals.sum())
     n = census.n_rows if setup.frequency is None else round(weight)
-    return Totals(n=n, n_rows=census.n_rows, weight=weight, loss=peak.value, null_loss=null_loss)
-
-
-def _without_columns(block: Likelihood) -> Likelihood:
-    return Likelihood(Dense(np.empty((block.n_rows, 0))), block.family, block.offset)
+    return Totals(n=n, n_rows=census.n_rows, weight=weight, loss=peak.value, null_loss=null)
 
 
 def _covariance_root(

@@ -10,8 +10,10 @@ from maxlogit.inference.cases import Cases, per_case
 from maxlogit.inference.estimates import Status
 from maxlogit.inference.fitted import Fitted
 from maxlogit.inference.matched import Matched
+from maxlogit.inference.optimum import Optimum
 from maxlogit.inference.sample import Sample
 from maxlogit.inference.sets import set_numbers
+from maxlogit.models import scoring
 from maxlogit.models.performance import Ranking, calibration_bins
 from maxlogit.objective.choice import Choice
 
@@ -32,34 +34,34 @@ def _outcomes(fit: Fitted, purpose: str) -> tuple[Array, Array, Array]:
     """Return the observed and fitted shares, n x K, and the weights, n x 1."""
     sample, optimum = fit.training(purpose)
     family = sample.likelihood.family
-    if fit.multinomial:
-        prob = special.softmax(optimum.scores, axis=1)
-    elif isinstance(family, Choice):
-        prob = family.expected(optimum.scores, sample.likelihood.compiled)
-    else:
-        prob = special.expit(optimum.scores)
-    return family.observed(), prob, family.weighted(np.ones((len(prob), 1)))
+    return family.observed(), optimum.expected, family.weighted(np.ones((len(family.target), 1)))
 
 
 def residuals(fit: Fitted, kind: str) -> "Series | DataFrame":
     if kind not in ("deviance", "pearson", "response"):
         raise ValueError(f"kind={kind!r} is unknown. Choose 'deviance', 'pearson' or 'response'.")
+    sample, optimum = fit.training("residuals")
     observed, prob, weight = _outcomes(fit, "residuals")
     values = observed - prob
     if kind == "pearson":
         values *= np.sqrt(weight / np.maximum(prob * (1 - prob), 1e-300))
-    elif kind == "deviance" and fit.multinomial:
-        values = np.sqrt(2 * weight * special.rel_entr(observed, prob).sum(axis=1, keepdims=True))
     elif kind == "deviance":
-        if (
-            fit.setup.group is not None
-        ):  # As for counts, so that a choice's squares sum to its deviance.
-            gaps = special.kl_div(observed, prob)
-        else:
-            against = special.expit(-fit.training("residuals")[1].scores)
-            gaps = special.rel_entr(observed, prob) + special.rel_entr(1 - observed, against)
-        values = np.sign(values) * np.sqrt(2 * weight * np.maximum(gaps, 0.0))
-    return _by_row(fit.training("residuals")[0], values, kind)
+        sizes = np.sqrt(2 * weight * np.maximum(_excess_losses(sample, optimum, observed), 0.0))
+        values = sizes if fit.multinomial else np.copysign(sizes, values)
+    return _by_row(sample, values, kind)
+
+
+def _excess_losses(sample: Sample, optimum: Optimum, observed: Array) -> Array:
+    """Return each row's loss above the least possible, from scores since chances can underflow."""
+    family, scores = sample.likelihood.family, optimum.scores
+    if isinstance(family, Choice):  # As for counts, so that a choice's parts sum to its loss.
+        return special.kl_div(observed, optimum.expected)
+    if family.n_scores > 1:
+        return -np.vecdot(observed, scoring.log_probabilities(scores))[:, None]
+    losses = np.log1p(np.exp(-np.abs(scores))) + ((scores > 0) - observed) * scores
+    if sample.trials is None:
+        return losses
+    return losses - special.entr(observed) - special.entr(1 - observed)
 
 
 def _influence(fit: Fitted, name: str, measure: Any) -> "Series":

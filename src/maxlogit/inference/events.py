@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 EVENT_PAIRS = (
-    ("case", "control"),
     ("yes", "no"),
     ("true", "false"),
     ("positive", "negative"),
@@ -15,11 +14,10 @@ EVENT_PAIRS = (
     ("event", "censored"),
     ("dead", "alive"),
     ("died", "survived"),
-    ("diseased", "healthy"),
     ("malignant", "benign"),
-    ("abnormal", "normal"),
     ("default", "paid"),
     ("spam", "ham"),
+    ("churn", "stay"),
     ("y", "n"),
     ("t", "f"),
     ("+", "-"),
@@ -28,19 +26,27 @@ EVENT_PAIRS = (
     ("真", "假"),
     ("阳性", "阴性"),
     ("阳", "阴"),
-    ("病例", "对照"),
-    ("病例组", "对照组"),
     ("成功", "失败"),
     ("死亡", "存活"),
-    ("患病", "健康"),
     ("恶性", "良性"),
-    ("异常", "正常"),
-    ("违约", "正常"),
+    ("坏客户", "好客户"),
+    ("流失", "留存"),
     ("陽性", "陰性"),
     ("有", "無"),
 )
 """The event, and its opposite. Letter case and surrounding spaces do not matter."""
 
+_BASELINES = (
+    "control",
+    "normal",
+    "healthy",
+    "legit",
+    "legitimate",
+    "对照",
+    "对照组",
+    "正常",
+    "健康",
+)
 _NEGATIONS = ("no", "non", "not", "不", "未", "非", "无")
 
 
@@ -61,6 +67,8 @@ def choose_event(
         negated = other.endswith(own) and other.removesuffix(own).rstrip(" -_") in _NEGATIONS
         if negated or (own, other) in EVENT_PAIRS:
             return place, "the usual one of this pair"
+    if sum(others := [key not in _BASELINES for key in keys]) == 1:
+        return others.index(True), "the usual one of this pair"
     return int(labels[1] > labels[0]), "the last in sorted order"
 
 

@@ -5,6 +5,7 @@ do nothing but arithmetic on columns.
 """
 
 import ast
+import keyword
 import re
 from dataclasses import dataclass, field
 from functools import reduce
@@ -15,7 +16,10 @@ import numpy as np
 from maxlogit.inference import transforms
 from maxlogit.inference.source import Source
 
-_QUOTED = re.compile(r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|`([^`]*)`""")
+QUOTED = re.compile(r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|`([^`]*)`""")
+# Words that Python reserves but a formula does not, so they can name columns.
+_FREE_WORDS = set(keyword.kwlist) - {"and", "or", "not", "in", "True", "False", "None"}
+_NO_IDENTIFIER = re.compile(rf"{QUOTED.pattern}|(?<![\w.])({'|'.join(sorted(_FREE_WORDS))})\b")
 _ALIAS = re.compile(r"_quoted(\d+)_")
 _MOST_NODES = 2000
 
@@ -54,11 +58,11 @@ class Expression:
         def hide(match: re.Match[str]) -> str:
             if match[1]:
                 return match[1]
-            quoted.append(match[2])
+            quoted.append(match[3] or match[2])
             return f" _quoted{len(quoted) - 1}_ "
 
         try:
-            tree = ast.parse(_QUOTED.sub(hide, code).strip(), mode="eval").body
+            tree = ast.parse(_NO_IDENTIFIER.sub(hide, code).strip(), mode="eval").body
             if sum(1 for _ in ast.walk(tree)) > _MOST_NODES:
                 raise ValueError("it is too long")
             text = _ALIAS.sub(lambda match: f"`{quoted[int(match[1])]}`", ast.unparse(tree))

@@ -1,6 +1,7 @@
 """The figures of a fit that are simply read off it. `result.Fit` adds those that take work."""
 
 import math
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +16,18 @@ from maxlogit.inference.sample import Sample
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Index, Series
+
+
+def text_index(*labels: str) -> "Index":
+    """pandas takes longer to make an index of text than a small table takes to work out."""
+    return _text_index(labels).view()
+
+
+@lru_cache(64)
+def _text_index(labels: tuple[str, ...]) -> "Index":
+    import pandas as pd
+
+    return pd.Index(labels)
 
 
 class Fitted:
@@ -107,14 +120,14 @@ class Fitted:
 
         if self.multinomial:
             return pd.MultiIndex.from_tuples(keys, names=["class", "term"])
-        return pd.Index([term for _, term in keys])
+        return text_index(*(term for _, term in keys))
 
     def _labelled(self, values: Array, name: str) -> "Series | DataFrame":
         import pandas as pd
 
         classes, terms = zip(*self.labels(), strict=True)
         if not self.multinomial:
-            return pd.Series(values, terms, name=name)
+            return pd.Series(values, text_index(*terms), name=name)
         width = len(terms) // (len(self.setup.classes) - 1)
         return pd.DataFrame(values.reshape(-1, width).T, terms[:width], classes[::width])
 

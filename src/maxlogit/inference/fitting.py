@@ -1,5 +1,6 @@
 """From a sample to a fit."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -25,6 +26,7 @@ from maxlogit.kernels import pool
 from maxlogit.models.diagnostics import warn_if_short
 from maxlogit.objective.choice import Choice
 from maxlogit.objective.likelihood import Likelihood
+from maxlogit.objective.penalised import Objective
 from maxlogit.solvers.checked import Outcome
 from maxlogit.solvers.minimise import minimise
 from maxlogit.solvers.starts import class_totals
@@ -55,7 +57,10 @@ def fit_sample(sample: Sample, firth: bool | str = False, outcome: Outcome | Non
 
 
 def warn_about(fit: Fit) -> Fit:
-    outcome = fit.training("Warnings")[1].outcome
+    sample, optimum = fit.training("Warnings")
+    outcome = optimum.outcome
+    for text in notes.numbers_as_text(sample):
+        warn(text)
     if outcome.dependent:
         warn(notes.aliasing(fit, outcome.dependent), DependentColumnsWarning)
     if outcome.separation is not None:
@@ -84,7 +89,7 @@ def _totals(sample: Sample, optimum: Optimum) -> Totals:
         n_rows=likelihood.n_rows,
         weight=float(n_cases if family.weight is None else family.weight[cases].sum()),
         loss=float(family.link(optimum.scores, False)[0] if firth else optimum.peak.value),
-        null_loss=_null_loss(sample),
+        null_loss=null_loss(sample.objective, lambda: class_totals(family)),
         log_det=optimum.peak.information.log_det if firth else None,
         n_clusters=None if sample.clusters is None else int(sample.clusters.max()) + 1,
         converged=optimum.peak.converged,
@@ -104,18 +109,17 @@ def _totals(sample: Sample, optimum: Optimum) -> Totals:
     )
 
 
-def _null_loss(sample: Sample) -> float:
+def null_loss(objective: Objective, class_totals: Callable[[], Array]) -> float:
     """Return the loss with only the model's intercepts and offset."""
-    likelihood, intercepts = sample.likelihood, sample.objective.movable[-1:]
-    if not intercepts.any():
-        scores = np.zeros((likelihood.n_rows, likelihood.shape[1]))
-        scores = scores if likelihood.offset is None else likelihood.offset
-        return likelihood.family.link(scores, likelihood.compiled)[0]
-    if likelihood.offset is None:
-        return loss_at_base_rates(class_totals(likelihood.family))
-    bare = Likelihood(Dense(np.empty((likelihood.n_rows, 0))), likelihood.family, likelihood.offset)
-    return minimise(unpenalised(bare, intercepts), SETTINGS).point.value
+    likelihood, intercepts = objective.likelihood, objective.movable[-1:]
+    if intercepts.any() and likelihood.at_hand.offset is None:
+        totals = class_totals()
+        return float(-special.xlogy(totals, totals / totals.sum()).sum())
+    bare = unpenalised(likelihood.mapped(_without_columns), intercepts)
+    if intercepts.any():
+        return minimise(bare, SETTINGS).point.value
+    return bare.evaluate(np.zeros(bare.shape)).value
 
 
-def loss_at_base_rates(totals: Array) -> float:
-    return float(-special.xlogy(totals, totals / totals.sum()).sum())
+def _without_columns(block: Likelihood) -> Likelihood:
+    return Likelihood(Dense(np.empty((block.n_rows, 0))), block.family, block.offset)

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
-from maxlogit.inference.expressions import Expression
+from maxlogit.inference.expressions import QUOTED, Expression
 
 Term = tuple[Expression, ...]
 
 _MOST_PRODUCTS = 2_000_000
+_FULL_WIDTH = str.maketrans("～＋－＊／：＾＝＜＞（）［］，“”‘’", "~+-*/:^=<>()[],\"\"''")
+_OUTSIDE_QUOTES = re.compile(f"{QUOTED.pattern}|([{''.join(map(chr, _FULL_WIDTH))}])")
 
 
 @dataclass(frozen=True)
@@ -87,16 +88,25 @@ def read_tokens(text: str) -> list[Expression | str]:
             f"The formula is a {type(text).__name__}; give text such as 'y ~ age + C(race)'. "
             "For arrays, fit LogisticRegression(C=np.inf) and call maxlogit.infer."
         )
+    plain = _OUTSIDE_QUOTES.sub(lambda m: m[3].translate(_FULL_WIDTH) if m[3] else m[0], text)
+    quotes: list[str] = []
+
+    def hide(match: re.Match[str]) -> str:
+        """formulaic would count the brackets in a level such as '(40, 60]'."""
+        quotes.append(match[0][1:-1])
+        return f"{match[0][0]}\0{len(quotes) - 1}\0{match[0][0]}"
+
     pieces: list[Expression | str] = []
     try:
-        for token in tokenize(text):
+        for token in tokenize(QUOTED.sub(hide, plain.replace("\0", " "))):
             kind = token.kind and token.kind.value
+            word = re.sub(r"\0(\d+)\0", lambda match: quotes[int(match[1])], token.token)
             if kind == "python":
-                pieces.append(Expression.parse(token.token))
+                pieces.append(Expression.parse(word))
             elif kind == "name" and token.token != ".":
-                pieces.append(Expression.column(token.token))
+                pieces.append(Expression.column(word))
             else:
-                pieces.append("%in%" if token.token == "in" else token.token)
+                pieces.append("%in%" if word == "in" else word)
     except FormulaicError as error:
         raise _unreadable(text, error) from None
     return pieces
@@ -126,7 +136,7 @@ def _expanded(text: str, pieces: list[Expression | str], dot: list[Expression]) 
     known = dict.fromkeys([*(piece for piece in pieces if isinstance(piece, Expression)), *dot])
     aliases = {expression: f"f{i}" for i, expression in enumerate(known)}
     meaning = {alias: expression for expression, alias in aliases.items()}
-    _refuse_explosive(pieces, len(aliases))
+    _check_powers(pieces, len(aliases))
     masked = " ".join(aliases[p] if isinstance(p, Expression) else p for p in pieces)
     context = {"__formulaic_variables_available__": [aliases[expression] for expression in dot]}
     try:
@@ -143,10 +153,16 @@ def _unreadable(text: str, reason: object) -> ValueError:
     return ValueError(f"The formula {text!r} cannot be read. {first_line}")
 
 
-def _refuse_explosive(pieces: list[Expression | str], n_factors: int) -> None:
-    for sign, power in pairwise(pieces):
-        is_power = sign in ("**", "^") and isinstance(power, str) and power.isdecimal()
-        if is_power and n_factors ** min(int(str(power)), 99) > _MOST_PRODUCTS:
+def _check_powers(pieces: list[Expression | str], n_factors: int) -> None:
+    for base, sign, power in zip(pieces, pieces[1:], pieces[2:], strict=False):
+        if sign not in ("**", "^") or not (isinstance(power, str) and power.isdecimal()):
+            continue
+        if isinstance(base, Expression):
+            raise ValueError(
+                f"In a formula, {base.text}{sign}{power} crosses a term with itself, which changes "
+                f"nothing. For a power, write I({_spelt(base)}**{power})."
+            )
+        if n_factors ** min(int(power), 99) > _MOST_PRODUCTS:
             raise ValueError(f"The power {power} makes too many interactions. Use a lower one.")
 
 

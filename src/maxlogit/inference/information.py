@@ -88,6 +88,13 @@ def _inverse_factor(matrix: Array) -> tuple[Array, float, Array]:
     return inverse * scale[:, None], log_det, np.flatnonzero((inverse**2).sum(0) > _WEAK_INFLATION)
 
 
+def column_sizes(likelihood: Likelihood) -> Array:
+    """Return each column's root mean square, to compare coefficients by."""
+    total, mean, squares = likelihood.curvature(likelihood.zero_scores()).moments()
+    sizes = np.vstack([np.sqrt(squares / total + mean**2), np.ones(len(total))])
+    return np.where(sizes > 0, sizes, 1.0)
+
+
 def project(design: Design, root: Array) -> Array:
     """Return [X 1] root: n x K x r."""
     width = root.shape[1] * root.shape[2]

@@ -12,7 +12,7 @@ import numpy as np
 
 from maxlogit.arrays import Array
 from maxlogit.design.sparse import Sparse
-from maxlogit.inference.information import Information, information
+from maxlogit.inference.information import Information, column_sizes, information
 from maxlogit.inference.sample import unpenalised
 from maxlogit.inference.sets import set_numbers, sets_family, sort_into_sets
 from maxlogit.objective.choice import Choice
@@ -51,12 +51,7 @@ class Limit:
 
     @cached_property
     def spread(self) -> Array:
-        """Each column's root mean square, to compare coefficients by."""
-        likelihood = self.cone.objective.likelihood
-        even = likelihood.curvature(np.zeros((likelihood.n_rows, likelihood.shape[1])))
-        total, mean, squares = even.moments()
-        sizes = np.vstack([np.sqrt(squares / total + mean**2), np.ones(len(total))])
-        return np.where(sizes > 0, sizes, 1.0)
+        return column_sizes(self.cone.objective.likelihood)
 
     def unseen_part(self, direction: Array, known: Information, coef: Array) -> Array:
         """Take from a direction all that the unseparated rows see. `known` is theirs at `coef`."""

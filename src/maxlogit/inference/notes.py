@@ -1,11 +1,17 @@
 """What a reader of a fit must be told, in words."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from maxlogit.errors import listing
 from maxlogit.inference.estimates import Status
 from maxlogit.inference.fitted import Fitted
+from maxlogit.inference.layout import Layout
+from maxlogit.inference.sample import Sample
+
+_FEW_LEVELS = 20
+_NUMBER = re.compile(r"-?[\d,]*\.?\d+%?")
 
 
 def title(fit: Fitted) -> str:
@@ -119,6 +125,22 @@ def aliasing(fit: Fitted, dependent: dict[int, list[int]] | None = None) -> str:
     reason = "Each is linearly dependent on earlier columns"
     reason += "" if fit.setup.group is None else ", or constant within each set"
     return f"Aliased, so not estimated: {aliased}. {reason}."
+
+
+def numbers_as_text(sample: Sample) -> Iterator[str]:
+    """Find factors that were surely meant as amounts: one '<5' makes a whole column text."""
+    factors = sample.inputs.factors.values() if isinstance(sample.inputs, Layout) else []
+    for factor in factors:
+        name, levels = factor.name, factor.levels or []
+        if len(levels) <= _FEW_LEVELS or not factor.expression.is_column:
+            continue
+        words = [level for level in levels if not _NUMBER.fullmatch(str(level).strip())]
+        if len(words) < len(levels) / 5 and not sample.data.frame.declares_levels(name):
+            cause = f", because of {_quoted(words)}" if words else ""
+            yield (
+                f"{name!r} holds numbers as text{cause}, so it is a factor with {len(levels):,} "
+                f"levels. Convert it to numbers, or write C({name}) if it is one."
+            )
 
 
 def _coefficients(fit: Fitted, *statuses: Status) -> list[str]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy import special
 
 from maxlogit.arrays import Array
 from maxlogit.inference.estimates import Status, statuses
@@ -11,6 +12,8 @@ from maxlogit.inference.firth import Jeffreys, minimise_penalised
 from maxlogit.inference.firth_peaks import fit_firth
 from maxlogit.inference.information import Information, information
 from maxlogit.inference.limit import find_limit
+from maxlogit.models import scoring
+from maxlogit.objective.choice import Choice
 from maxlogit.objective.likelihood import Likelihood
 from maxlogit.objective.penalised import Objective
 from maxlogit.solvers.checked import Outcome, solve
@@ -58,6 +61,14 @@ class Optimum:
     @cached_property
     def scores(self) -> Array:
         return self.plain.scores(self.coef)
+
+    @cached_property
+    def expected(self) -> Array:
+        """The fitted chance of each class or, with one score, of the event."""
+        family, scores = self.plain.family, self.scores
+        if isinstance(family, Choice):
+            return family.expected(scores, self.plain.compiled)
+        return special.expit(scores) if family.n_scores == 1 else scoring.probabilities(scores)
 
 
 def without_dependent(objective: Objective) -> tuple[Objective, dict[int, list[int]]]:

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from maxlogit.arrays import Array
-from maxlogit.inference import comparisons, diagnostics, margins, prediction, tables
+from maxlogit.inference import diagnostics, margins, prediction, ratio_tests, tables
 from maxlogit.inference.encoded import Encoded
 from maxlogit.inference.estimates import Estimates, Test
 from maxlogit.inference.fitted import Fitted
+from maxlogit.inference.hypotheses import wald_test
 from maxlogit.inference.layout import Layout
 from maxlogit.inference.record import LeftOut, Setup, Totals, checked
 from maxlogit.inference.summary import Summary, summarise
@@ -52,11 +53,11 @@ class Fit(Fitted, Model):
 
         These are likelihood-ratio tests, or Wald tests under a robust covariance.
         """
-        return comparisons.drop1(self)
+        return ratio_tests.drop1(self)
 
     def lr_test(self, other: "Fitted") -> Test:
         """Compare two nested fits of the same rows, in either order."""
-        return comparisons.nested_test(self, other)
+        return ratio_tests.nested_test(self, other)
 
     def wald_test(self, hypotheses: Any) -> Test:
         """Test linear hypotheses jointly.
@@ -64,7 +65,7 @@ class Fit(Fitted, Model):
         Give text such as "age = 0" or "C(race)[T.2] = C(race)[T.3]", a list of such texts, or a
         matrix with a column per row of `table()`. With several classes, write "class:term".
         """
-        return comparisons.wald_test(self, hypotheses)
+        return wald_test(self, hypotheses)
 
     def marginal_effects(self, level: float = 0.95) -> "DataFrame":
         """Return each variable's average effect on the probability, with delta-method errors.
@@ -79,17 +80,20 @@ class Fit(Fitted, Model):
         *,
         kind: str = "probability",
         interval: bool = False,
-        level: float = 0.95,
+        level: float | None = None,
         offset: Any = None,
         group: Any = None,
     ) -> "Series | DataFrame":
         """Return a "probability", "link" or "class" for each row; NaN where a value is missing.
 
-        Without `data`, for the rows that were fitted. `interval` adds se, low and high. An offset
-        or group that was fitted by name is read from `data`, unless it is given here.
+        Without `data`, for the rows that were fitted. `interval` adds se, low and high, at a
+        `level` of 0.95 by default. An offset or group that was fitted by name is read from `data`,
+        unless it is given here.
         """
+        if level is not None and not interval:
+            raise ValueError("level= is that of an interval. Pass interval=True too.")
         rows = prediction.read_rows(self, data, offset, group)
-        return prediction.predict(self, rows, kind, level if interval else None)
+        return prediction.predict(self, rows, kind, 0.95 if interval and level is None else level)
 
     def predict_proba(self, data: Any, *, offset: Any = None, group: Any = None) -> Array:
         """Return a plain array of probabilities, with a column for each of `classes`."""

@@ -39,6 +39,8 @@ class Source:
     """A data frame, or some of its rows."""
 
     def __init__(self, data: Any) -> None:
+        if hasattr(data, "iloc") and data.ndim == 1:  # One row of a pandas frame.
+            data = data.to_frame().T.infer_objects()
         if isinstance(data, Mapping) and all(np.ndim(value) == 0 for value in data.values()):
             data = [data]
         records = isinstance(data, list) and all(isinstance(row, Mapping) for row in data)

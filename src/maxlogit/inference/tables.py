@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from maxlogit.arrays import Array
-from maxlogit.inference.comparisons import coefficient_tests
-from maxlogit.inference.fitted import Fitted
+from maxlogit.inference.fitted import Fitted, text_index
 from maxlogit.inference.profile import profile_intervals
+from maxlogit.inference.ratio_tests import coefficient_tests
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -17,7 +17,7 @@ def frame(fit: Fitted, columns: dict[str, Array]) -> "DataFrame":
     import pandas as pd
 
     values = np.column_stack(list(columns.values()))
-    return pd.DataFrame(values, fit.index_of(fit.labels()), list(columns))
+    return pd.DataFrame(values, fit.index_of(fit.labels()), text_index(*columns))
 
 
 def intervals(fit: Fitted, method: str, level: float) -> Array:
@@ -69,4 +69,4 @@ def odds_ratios(fit: Fitted, method: str, level: float) -> "DataFrame":
     values = np.vstack([values, [1.0, np.nan, np.nan, np.nan]])
     rows = [-1 if number is None else number for _, _, number in shown]
     index = fit.index_of([(label, term) for label, term, _ in shown])
-    return pd.DataFrame(values[rows], index, ["odds_ratio", "low", "high", "p"])
+    return pd.DataFrame(values[rows], index, text_index("odds_ratio", "low", "high", "p"))

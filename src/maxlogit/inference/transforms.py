@@ -152,11 +152,12 @@ _INSTEAD = {
     "offset": "the offset= option",
     "strata": "conditional_logit(..., group=)",
 }
+_BY_HAND = "a new column, computed beforehand, or backticks if a column's name holds brackets"
 
 
 def unknown_function(name: str) -> str:
     near = get_close_matches(name, sorted(FUNCTIONS), 1, 0.8)
-    instead = _INSTEAD.get(name) or (near[0] if near else "a new column, computed beforehand")
+    instead = _INSTEAD.get(name) or (near[0] if near else _BY_HAND)
     return f"{name[:80]} is not one of the allowed transforms. Use {instead}"
 
 

@@ -1,9 +1,8 @@
-"""Likelihood-ratio and Wald tests."""
+"""Tests of leaving terms out: by likelihood ratios, or Wald's under a robust covariance."""
 
-import re
 from dataclasses import replace
-from itertools import compress, pairwise
-from typing import TYPE_CHECKING, Any
+from itertools import compress
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from maxlogit.arrays import Array
 from maxlogit.inference import nearby
 from maxlogit.inference.estimates import Estimates, Status, Test, chi_squared_test
 from maxlogit.inference.fitted import Fitted
-from maxlogit.inference.information import information
+from maxlogit.inference.information import column_sizes, information
 from maxlogit.inference.limit import find_limit
 from maxlogit.inference.optimum import Optimum, held_minimum, without_dependent
 from maxlogit.inference.sample import Sample
@@ -136,18 +135,14 @@ def _check_same_outcomes(first: Sample, second: Sample) -> None:
 
 def _is_nested(small: Fitted, large: Fitted) -> bool:
     """Whether the larger model can reproduce some arbitrary scores of the smaller."""
-    (inner, _), (outer, optimum) = small.training("lr_test"), large.training("lr_test")
-    likelihood = outer.likelihood
-    zeros = np.zeros((likelihood.n_rows, likelihood.shape[1]))
+    inner, outer = (each.training("lr_test")[1] for each in (small, large))
+    likelihood = outer.plain
     with pool.threads():
-        own = inner.likelihood.curvature(zeros).moments()
-        scale = np.sqrt(np.vstack([own[2] / own[0], np.ones(len(own[0]))]))
-        coef = np.random.default_rng(0).uniform(1, 2, scale.shape) / np.where(scale > 0, scale, 1.0)
-        coef *= small.training("lr_test")[1].outcome.objective.movable
-        gap = inner.likelihood.scores(coef) - (
-            0.0 if likelihood.offset is None else likelihood.offset
-        )
-        known = information(likelihood, optimum.outcome.objective.movable, zeros)
+        coef = np.random.default_rng(0).uniform(1, 2, inner.coef.shape) / column_sizes(inner.plain)
+        gap = inner.plain.scores(coef * inner.outcome.objective.movable)
+        gap -= 0.0 if likelihood.offset is None else likelihood.offset
+        zeros = likelihood.zero_scores()
+        known = information(likelihood, outer.outcome.objective.movable, zeros)
         state = likelihood.curvature(zeros).state
         for _ in range(2):  # Least squares, and once more to mend its rounding.
             pull = likelihood.totals(likelihood.family.curve(state, gap))
@@ -156,48 +151,3 @@ def _is_nested(small: Fitted, large: Fitted) -> bool:
         np.vdot(gap, likelihood.family.curve(state, gap)) / likelihood.family.diagonal(state).sum()
     )
     return bool(left < _OUTSIDE**2)
-
-
-def wald_test(fit: Fitted, hypotheses: Any) -> Test:
-    names = fit.names()
-    texts = [hypotheses] if isinstance(hypotheses, str) else hypotheses
-    if isinstance(texts, list | tuple) and texts and all(isinstance(text, str) for text in texts):
-        contrasts, values = _parsed(", ".join(texts), names)
-    else:
-        contrasts, values = np.atleast_2d(np.asarray(hypotheses, np.float64)), np.zeros(1)
-    if contrasts.shape[1:] != (len(names),) or not (
-        np.isfinite(contrasts).all() and contrasts.any()
-    ):
-        raise ValueError(
-            f"Each hypothesis needs {len(names)} finite weights, not all of them zero."
-        )
-    aliased = contrasts.any(axis=0) & (fit.estimates.shown_status == Status.ALIASED)
-    if aliased.any():
-        raise ValueError(f"{names[aliased.argmax()]} is aliased, so it cannot be tested.")
-    solution = np.linalg.lstsq(contrasts, values * np.ones(len(contrasts)))[0]
-    if not np.allclose(contrasts @ solution, values):
-        raise ValueError("The hypotheses contradict one another.")
-    return fit.estimates.wald_test(contrasts, values)
-
-
-def _parsed(text: str, names: list[str]) -> tuple[Array, Array]:
-    from formulaic.errors import FormulaicError
-    from formulaic.utils.constraints import LinearConstraints
-
-    aliases = {name: f"_b{number}_" for number, name in enumerate(names)}
-    choices = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-    masked = re.sub(rf"(?<![\w.])`?({choices})`?(?![\w.])", lambda match: aliases[match[1]], text)
-    # formulaic would read a = b = 0 as one equation.
-    chains = [equation.replace("==", "=").split("=") for equation in masked.split(",")]
-    pairs = (pair for sides in chains for pair in pairwise(sides if sides[1:] else [*sides, "0"]))
-    masked = ", ".join(map("=".join, pairs))
-    try:
-        parsed = LinearConstraints.from_spec(
-            masked, [f"_b{number}_" for number in range(len(names))]
-        )
-    except (FormulaicError, ArithmeticError, LookupError, RuntimeError, TypeError, ValueError):
-        raise ValueError(
-            f"Cannot read the hypothesis {text!r}. Write linear equations in the names of the "
-            f"coefficients, such as '{names[-1]} = 0'."
-        ) from None
-    return parsed.constraint_matrix.astype(np.float64), parsed.constraint_values.astype(np.float64)
