@@ -13,6 +13,8 @@ from scipy import optimize, special, stats
 
 import maxlogit as ml
 from maxlogit.inference import firth_peaks, limit
+from maxlogit.inference.firth import minimise_penalised
+from maxlogit.solvers.method import Settings
 
 
 def awkward(seed, n_classes):
@@ -203,3 +205,12 @@ def test_rare_levels_need_no_linear_program_to_find_their_rows(separated, respon
     monkeypatch.setattr(limit, "_from_newtons_step", lambda *_: None)
     for found, wanted in zip(quick, table(), strict=True):
         assert_frame_equal(found, wanted, atol=1e-9)
+
+
+def test_firth_comes_back_from_far_out_in_a_few_steps(separated):
+    optimum = ml.logit("y ~ x + g + rare", separated, firth=True).training("")[1]
+    objective, start = optimum.outcome.objective, optimum.coef.copy()
+    start[-2] += 20
+    solution = minimise_penalised(objective, Settings(max_iter=20), objective.evaluate(start))
+    assert solution.converged
+    assert_allclose(solution.coef, optimum.coef, rtol=1e-5)

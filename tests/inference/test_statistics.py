@@ -160,10 +160,10 @@ def test_profile_limits_are_where_the_deviance_has_risen(table):
 @RESPONSES
 @pytest.mark.parametrize("firth", [False, True])
 def test_both_ways_to_a_profile_limit_agree(table, response, firth, monkeypatch):
-    fit = ml.logit(f"{response} ~ x", table[:40], firth=firth)
-    quick = fit.conf_int("profile")
+    one, other = (ml.logit(f"{response} ~ x", table[:40], firth=firth) for _ in range(2))
+    quick = one.conf_int("profile")
     monkeypatch.setattr(nearby, "_MOST_STEPS", 0)
-    assert_frame_equal(fit.conf_int("profile"), quick, rtol=1e-6)
+    assert_frame_equal(other.conf_int("profile"), quick, rtol=1e-6)
 
 
 @RESPONSES
@@ -288,10 +288,14 @@ def test_steps_have_differences_and_no_derivative(table):
 @pytest.mark.parametrize("strength", [1, 8])
 def test_nearby_refits_are_those_of_the_solver(table, response, strength, monkeypatch):
     table["x"] += strength * 0.3 * table["y"]
-    fit = ml.logit(f"{response} ~ x + z + g * flag", table)
-    quick = fit.drop1(), fit.table("profile")
+
+    def tables():
+        fit = ml.logit(f"{response} ~ x + z + g * flag", table)
+        return fit.drop1(), fit.table("profile")
+
+    quick = tables()
     monkeypatch.setattr(nearby, "_MOST_STEPS", 0)
-    for found, wanted in zip(quick, (fit.drop1(), fit.table("profile")), strict=True):
+    for found, wanted in zip(quick, tables(), strict=True):
         assert_frame_equal(found, wanted, rtol=1e-6, atol=0)
 
 

@@ -24,6 +24,7 @@ from maxlogit.solvers.stopping import Accuracy
 
 _MOST_STEPS = 1000
 _MOST_SECANTS = 5
+_FALL_ON_A_LINE = 3.0
 
 
 def pseudo_counts(cases: Cases) -> Array:
@@ -85,8 +86,12 @@ class _Scoring(Method):
         likelihood: Any = self.objective.likelihood
         metric = likelihood.information(self.objective.movable, point.scores)
         step = self._secants.direction(metric.solve, point.gradient, rescale=False)
-        proposal = Proposal.along(point, step)
-        return replace(proposal, gap=proposal.decrement)
+        decrement = -float(np.vdot(point.gradient, step))
+        if decrement > 2 * point.value:
+            # Where a row's information has all but vanished, the penalty is a straight line, and
+            # the step is millions of times too long for a line search to mend.
+            step *= min(1.0, max(_FALL_ON_A_LINE, point.value / 200) / decrement)
+        return replace(Proposal.along(point, step), gap=decrement)
 
     def observe(self, step: Step) -> None:
         self._secants.add(step)

@@ -1,6 +1,7 @@
 """The figures of a fit that are simply read off it. `result.Fit` adds those that take work."""
 
 import math
+from collections.abc import Callable, Hashable
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -45,6 +46,13 @@ class Fitted:
     ) -> None:
         self.inputs, self.setup, self.estimates = inputs, setup, estimates
         self.totals, self.left_out, self._training = totals, left_out, training
+        self._refits: dict[Hashable, Array] = {}
+
+    def remembered(self, key: Hashable, refit: Callable[[], Array]) -> Array:
+        """Return figures that take many refits, worked out once for all tables."""
+        if key not in self._refits:
+            self._refits[key] = refit()
+        return self._refits[key].copy()
 
     @property
     def holds_training(self) -> bool:

@@ -31,6 +31,8 @@ from maxlogit.solvers.rank import MOST_FACTORISED_COLUMNS
 
 # A factor with more columns than this, crossed with numbers, is stored as a sparse matrix.
 _MOST_DENSE_LEVELS = 12
+# With more values, zeros included, integer codes are quicker even without the kernels.
+_MOST_FILLED = 5 * LARGE_STORED_VALUES
 
 
 @dataclass(frozen=True)
@@ -182,9 +184,11 @@ def distinct_factors(formula: Formula) -> list[Expression]:
 
 
 def side_by_side(parts: Sequence[Design], n_rows: int) -> Design:
-    """Join designs. A small one is a single array, on which each step is one NumPy call."""
-    if len(parts) != 1 and n_rows * sum(part.shape[1] for part in parts) <= LARGE_STORED_VALUES:
-        return Dense(np.hstack([np.empty((n_rows, 0)), *(part.to_dense() for part in parts)]))
+    """Join designs. One too small for the kernels is a single array, for few NumPy calls."""
+    small = sum(part.n_stored for part in parts) <= LARGE_STORED_VALUES
+    if len(parts) != 1 and small and n_rows * sum(part.shape[1] for part in parts) <= _MOST_FILLED:
+        values = np.hstack([np.empty((n_rows, 0)), *(part.to_dense() for part in parts)])
+        return Dense(values, compiled=False)
     joined: list[Design] = []
     for dense, run in groupby(parts, lambda part: isinstance(part, Dense)):
         group: list[Any] = list(run)

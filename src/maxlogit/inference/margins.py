@@ -5,7 +5,7 @@ model is the case of one score.
 """
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -34,7 +34,7 @@ def marginal_effects(fit: Fitted, level: float) -> "DataFrame":
     reach, n_scores = estimates.quantile(level), likelihood.shape[1]
     root = estimates.root.reshape(estimates.weights.size, -1)
     aliased = (estimates.status == Status.ALIASED).any(axis=1)
-    separated = (estimates.status > Status.ALIASED).any(axis=1)
+    separated: Any = (estimates.status > Status.ALIASED).any(axis=1)
     names, kinds, rows = [], [], []
     with pool.threads(), np.errstate(all="ignore"):
         kind = _AmongRivals if isinstance(likelihood.family, Choice) else _Averages

@@ -27,13 +27,17 @@ def intervals(fit: Fitted, method: str, level: float) -> Array:
         raise ValueError(f"method={method!r} is unknown. Choose 'wald' or 'profile'.")
     fit.require_model_covariance("A profile interval", "Use method='wald'")
     optimum = fit.training("A profile interval")[1]
-    return profile_intervals(optimum, fit.estimates.places, fit.estimates.quantile(level))
+    z = fit.estimates.quantile(level)
+    return fit.remembered(z, lambda: profile_intervals(optimum, fit.estimates.places, z))
 
 
 def coefficients(fit: Fitted, method: str, level: float) -> dict[str, Array]:
     estimates = fit.estimates
     low, high = intervals(fit, method, level).T
-    p = estimates.p_values(estimates.z) if method == "wald" else coefficient_tests(fit)
+    if method == "wald":
+        p = estimates.p_values(estimates.z)
+    else:
+        p = fit.remembered("p", lambda: coefficient_tests(fit))
     return {
         "coef": estimates.coef,
         "se": estimates.se,
