@@ -213,3 +213,9 @@ def test_the_report_has_the_intervals_that_were_printed(cli, patients):
     page = Path("r.html").read_text(encoding="utf-8")
     assert f">{record['odds_ratios_high']['ward[T.west]']:#.4g}<" in page
     assert f">{wald['odds_ratios_high']['ward[T.west]']:#.4g}<" not in page
+
+
+def test_a_formula_names_whole_levels_as_they_are_written(cli, patients):
+    record = cli("fit patients.csv --formula y~C(stage)+I(stage**20/1e20) --json -o m").json
+    assert "C(stage)[T.10]" in record["coefficients"]
+    assert cli("predict m patients.csv").table.prediction.notna().all()

@@ -5,14 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from maxlogit.arrays import Array
 from maxlogit.inference import again
 from maxlogit.inference.record import GIVEN_AS_ARRAY
 from maxlogit.inference.result import Fit
 from maxlogit.inference.source import Source
-from maxlogit.report.predictions import Predictions, class_numbers
+from maxlogit.report.predictions import Predictions, class_numbers, group_numbers
 from maxlogit.report.samples import take_rows
 
 
@@ -20,7 +19,11 @@ class FormulaRows:
     unit = "rows"
 
     def __init__(self, fit: Fit, data: Any, option: str) -> None:
-        self._fit, self._data = fit, pd.DataFrame(data) if isinstance(data, Mapping) else data
+        if isinstance(data, Mapping):
+            from pandas import DataFrame
+
+            data = DataFrame(data)
+        self._fit, self._data = fit, data
         self._source = Source(self._data)
         outcome, weight = again.observed(fit, self._data)
         self._weight = None if weight is None else np.nan_to_num(weight)
@@ -37,7 +40,7 @@ class FormulaRows:
         self.groups = self._sets if cluster is None else self._numbered(cluster)
 
     def _numbered(self, column: str | None) -> Array | None:
-        return None if column is None else pd.factorize(self._source.groups(column))[0]
+        return None if column is None else group_numbers(self._source.groups(column))
 
     def refit(self, rows: Array) -> Fit:
         return again.refit(self._fit, take_rows(self._data, rows))

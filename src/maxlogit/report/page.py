@@ -10,7 +10,9 @@ from datetime import date
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from matplotlib import style
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import TightLayoutEngine
 
 from maxlogit import __version__
 from maxlogit.report import blocks
@@ -59,8 +61,10 @@ def _svg(plot: blocks.Plot) -> Markup:
     file = io.StringIO()
     with style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        figure = Figure((plot.width, plot.height), layout="constrained")
+        figure = Figure((plot.width, plot.height), dpi=72)
+        FigureCanvasSVG(figure)
         plot.draw(figure.subplots())
+        TightLayoutEngine(pad=0.4).execute(figure)  # once: a figure's own engine would draw twice
         figure.savefig(file, format="svg", metadata=_NO_METADATA)
     svg = file.getvalue()
     svg = re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :])  # they would repeat in the page

@@ -1,6 +1,6 @@
 """Predictions beside outcomes, with only what the report needs of each row."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -87,12 +87,19 @@ class Predictions:
 
 def class_numbers(labels: Any, classes: Sequence[Any]) -> Array:
     """Return each label's place in `classes`, or -1."""
+    places = {label: place for place, label in enumerate(classes)}
+    if isinstance(labels, list) and all(isinstance(label, Hashable) for label in labels):
+        return np.array([places.get(label, -1) for label in labels], np.intp)
     from pandas import factorize
 
-    if not hasattr(labels, "factorize"):
-        labels = np.array(labels, object) if isinstance(labels, list) else np.asarray(labels)
+    labels = labels if hasattr(labels, "factorize") else np.asarray(labels)
     if labels.ndim != 1:
         raise ValueError(f"y should be a 1d array of labels, but has shape {labels.shape}.")
     codes, values = factorize(labels)
-    places = {label: place for place, label in enumerate(classes)}
     return np.array([*(places.get(value, -1) for value in values.tolist()), -1])[codes]
+
+
+def group_numbers(groups: Any) -> Array:
+    from pandas import factorize
+
+    return factorize(np.asarray(groups))[0]

@@ -7,21 +7,21 @@ from inspect import signature
 from itertools import chain
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from maxlogit.arrays import Array
 from maxlogit.models.linear import LinearClassifier
 from maxlogit.models.targets import read_shares, read_weights
-from maxlogit.report.predictions import Predictions, class_numbers
+from maxlogit.report.predictions import Predictions, class_numbers, group_numbers
 
 _BLOCK_CELLS = 2**24
 
 
 def read_arguments(model: Any, data: Any, option: str) -> dict[str, Any]:
     """Return `data` as a dict of X, y and whatever else the model's `fit` takes for each row."""
+    import narwhals.stable.v2 as nw
+
     if option == "training" and not hasattr(model, "fit"):
         raise ValueError("This model keeps no options to refit with. Give held_out= instead.")
     extras = list(signature(model.fit).parameters)[2:] if hasattr(model, "fit") else []
@@ -59,7 +59,7 @@ class Examples:
         self._model, self._arguments = model, arguments
         self._classes = model.classes_.tolist()
         groups = arguments.get("groups")
-        self.groups = None if groups is None else pd.factorize(np.asarray(groups))[0]
+        self.groups = None if groups is None else group_numbers(groups)
         self._actual = self._read_outcomes(arguments["y"])
         self.strata = self._actual.argmax(axis=1) if self._actual.ndim == 2 else self._actual
         self._weight = read_weights(arguments.get("sample_weight"), len(self.strata))

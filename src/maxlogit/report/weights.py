@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from maxlogit.arrays import Array
+from maxlogit.inference import tables
 from maxlogit.inference.result import Fit
 from maxlogit.models.base import require_fitted
 from maxlogit.models.linear import LinearClassifier
@@ -78,15 +78,15 @@ def refuse_intervals(model: Any, intervals: str | None) -> None:
 
 def _inferred(fit: Fit, intervals: str) -> Weights:
     labels = [label for label in fit.classes if label != fit.base]
-    terms = fit.coef.index.tolist()
+    terms = [term for _, term in fit.labels()[: len(fit.estimates.coef) // len(labels)]]
     first = int(fit.estimates.status[-1].any())  # the intercept leads
-    columns = (fit.estimates.coef, *fit.conf_int(intervals).to_numpy().T)
+    columns = (fit.estimates.coef, *tables.intervals(fit, intervals, 0.95).T)
     values, low, high = (column.reshape(len(labels), -1).T[first:] for column in columns)
     return Weights(terms[first:], labels, values, True, (low, high))
 
 
-def top_features(model: Any, most: int) -> pd.DataFrame:
-    """Return the columns label, feature and weight: what speaks most for each class."""
+def top_features(model: Any, most: int) -> Any:
+    """Return a frame of label, feature and weight: what speaks most for each class."""
     if hasattr(model, "most_informative"):
         return model.most_informative(most)
     weights = read_weights(model)

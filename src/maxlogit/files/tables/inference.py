@@ -21,8 +21,6 @@ _OPEN_BAND = re.compile(r"\d+ ?(\+|及?以[上下]|or (more|less))|([<>]=?|[≤�
 def infer_column(name: str, runs: list[Cells], is_target: bool, notes: list[str]) -> Column:
     """Return the type of a column, given as runs of cells that are each text or typed."""
     types = [run.type for run in runs]
-    if not is_target and _are_compact_dates(runs):
-        return Column(name, "date")
     if 2 * sum(len(run) for run in runs if is_numeric(run.type)) > sum(map(len, runs)):
         return Column(name, "number")
     if all(type == pa.bool_() for type in types):
@@ -54,17 +52,6 @@ def infer_column(name: str, runs: list[Cells], is_target: bool, notes: list[str]
             "read as labels."
         )
     return Column(name, "category")
-
-
-def _are_compact_dates(runs: list[Cells]) -> bool:
-    """Whether every cell is a date such as 20240131, and too many differ for that to be chance."""
-    if not re.fullmatch(r"(19|20)\d{6}(\.0)?", str(runs[0][0].as_py() or 20000101).strip()):
-        return False
-    first = as_text(runs[0][:100]).drop_null().to_pylist()
-    if not all(len(cell) == 8 and cell.isdecimal() and is_date(cell) for cell in first):
-        return False
-    cells = {cell for run in runs for cell in as_text(pc.unique(run)).drop_null().to_pylist()}
-    return len(cells) >= 5 and all(cell.isdecimal() and is_date(cell) for cell in cells)
 
 
 def _usual_unit(numbers: set[str], others: set[str]) -> str:

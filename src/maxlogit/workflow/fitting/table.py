@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from maxlogit.arrays import Array
 from maxlogit.errors import listing
+from maxlogit.files.tables.columns import as_written
 from maxlogit.files.tables.grid import open_grid
 from maxlogit.files.tables.names import NameIndex, quoted, split_names
 from maxlogit.files.tables.schema import Schema
@@ -165,7 +166,10 @@ def read_training_table(file: DataFile, columns: ColumnOptions, refuse_gaps: boo
             "or give --missing drop or --missing indicator."
         )
     retyping = Retyping(read.schema, table.features)
-    table = replace(table, frame=retyping.frame(read.frame), schema=retyping.schema())
+    frame = retyping.frame(read.frame)
+    if columns.formula is not None:  # so that C(race) has the level 2, not 2.0
+        frame = pa.table(list(map(as_written, frame.columns)), frame.column_names)
+    table = replace(table, frame=frame, schema=retyping.schema())
     table = table.without_missing([*columns.given(_EXTRAS).values()])
     for name in columns.given(("weights", "frequency")).values():
         is_zero = np.asarray(table.amounts(name)) == 0
