@@ -153,6 +153,16 @@ def test_labels_that_never_compete_need_no_common_scale():
     assert model.predict_proba(contexts, candidates)[:3, 3:] == pytest.approx(alone)
 
 
+@pytest.mark.parametrize("name", [str, int])
+def test_candidates_lift_the_limit_on_labels(name):
+    candidates = [[name(3 * i + k) for k in range(3)] for i in range(7000)]
+    labels = [some[0] for some in candidates]
+    model = ml.MaxEnt(features=[lambda x, y: int(y) % 3], fit_intercept=False)
+    model.fit(labels, labels, candidates=candidates)
+    assert len(model.classes_) == 21_000
+    assert model.score(labels, labels, candidates=candidates) == 1
+
+
 def test_a_candidate_that_never_wins_is_reported():
     with pytest.warns(ml.SeparationWarning, match="'z' only win or only lose"):
         model = ml.MaxEnt().fit([["a"], ["b"]], ["x", "y"], candidates=[["x", "y", "z"], None])

@@ -13,7 +13,13 @@ from scipy import sparse
 from maxlogit.arrays import Array
 from maxlogit.models.maxent.inputs import all_are, check_count, read_column, read_rows
 from maxlogit.models.maxent.vocabulary import numbering
-from maxlogit.models.targets import MOST_CLASSES, read_labels, read_weights, refuse_oversized
+from maxlogit.models.targets import (
+    MOST_CLASSES,
+    factorise_labels,
+    read_labels,
+    read_weights,
+    refuse_oversized,
+)
 from maxlogit.objective.choice import Choice
 
 
@@ -68,13 +74,19 @@ class Choices:
         return self.codes[winners[np.searchsorted(winners, firsts)]]
 
 
-def read_classes(labels: Sequence[Any]) -> Array:
-    """Return the distinct labels, sorted. Plain strings are read without importing pandas."""
+def read_classes(labels: Sequence[Any], offered: Iterable[Any] = ()) -> Array:
+    """Return the distinct labels and candidates, sorted.
+
+    Candidates lift the limit on classes, since then no example has a score for each.
+    """
     with _single_labels():
-        distinct = set(labels)
-    if all_are(distinct, str) and 2 <= len(distinct) <= MOST_CLASSES:
+        extra = set(offered)
+        distinct = extra.union(labels)
+    sound = len(distinct) >= 2 and (extra or len(distinct) <= MOST_CLASSES)
+    if sound and all_are(distinct, str):  # These need no pandas, which takes a while to import.
         return np.array(sorted(distinct), object)
-    return read_labels(np.fromiter(labels, object, len(labels)))[0]
+    listed = np.fromiter(chain(labels, extra), object)
+    return (factorise_labels(listed) if sound else read_labels(listed))[0]
 
 
 def label_numbers(labels: Sequence[Any], known: list[Any]) -> Array:
@@ -90,6 +102,7 @@ def read_choices(candidates: Any, n_cases: int, classes: Array) -> Choices:
     if candidates is None:
         return Choices(n_cases, labels)
     lists = [labels if some is None else some for some in _candidate_lists(candidates, n_cases)]
+    refuse_oversized(sum(map(len, lists)), 0, 1)
     numbers = numbering()
     with _single_labels():
         listed = chain(labels, chain.from_iterable(lists))
@@ -170,7 +183,7 @@ def read_examples(
         labels, weight = [labels[row] for row in rows], weight[rows]
         lists = lists and [lists[row] for row in rows.tolist()]
     if classes is None:
-        classes = read_classes([*labels, *chain.from_iterable(filter(None, lists or ()))])
+        classes = read_classes(labels, chain.from_iterable(filter(None, lists or ())))
     choices = read_choices(lists, len(contexts), classes)
     refuse_oversized(len(choices), 0, 1)
     target = label_numbers(labels, choices.labels)
