@@ -1,4 +1,6 @@
 import pickle
+import re
+import unicodedata
 from itertools import pairwise
 
 import numpy as np
@@ -12,7 +14,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import cross_val_score
 
 import maxlogit as ml
-from maxlogit.models.language.ngrams import NGrams, tokenise
+from maxlogit.models.language import tokens
+from maxlogit.models.language.ngrams import NGrams
 
 TEXTS = [
     "这部电影很好看",
@@ -39,14 +42,26 @@ def test_unspaced_and_misspelt_text(model):
     assert set(top[top["label"] == "bad"]["feature"]) == {"awful", "差"}
 
 
+def tokenise(text):
+    """The plain definition."""
+    alone, marks = tokens._UNSPACED, tokens._MARKS
+    pattern = rf"[{alone}]|(?:[^\W{alone}]|[{marks}])+|\S"
+    return re.findall(pattern, unicodedata.normalize("NFKC", text).casefold())
+
+
 def test_tokens():
     assert tokenise("iPhone15很好，don't") == ["iphone15", "很", "好", ",", "don", "'", "t"]
     assert tokenise("हिन्दी भाषा 👍") == ["हिन्दी", "भाषा", "👍"]
 
 
-@given(st.text(st.characters(max_codepoint=127)))
-def test_the_shortcut_for_ascii_changes_nothing(text):
-    assert tokenise(text) == tokenise(text + " é")[:-1]
+odd = st.one_of(st.characters(), st.sampled_from("aß 好，！…\u0301\x00\x1c\ud800\n"))
+
+
+@given(st.lists(st.lists(odd).map("".join), min_size=1))
+def test_a_batch_is_cut_as_each_text_would_be(texts):
+    found = tokens.tokenise(texts)
+    by_text = [found.spell(found.numbers[found.texts == i]) for i in range(len(texts))]
+    assert by_text == list(map(tokenise, texts))
 
 
 def word_grams(text):
@@ -59,7 +74,7 @@ def character_grams(text):
     return [w[i : i + n] for w in words for n in range(2, 6) for i in range(len(w) - n + 1)]
 
 
-texts = st.lists(st.text("ab 好!", max_size=12), min_size=1, max_size=6)
+texts = st.lists(st.text("ab 好!\0", max_size=12), min_size=1, max_size=6)
 
 
 @given(texts, texts)
@@ -111,7 +126,7 @@ def test_a_spreadsheet_may_give_a_text_as_a_number():
 
 def test_batches_change_nothing(model):
     alone = np.vstack([model.predict_proba([text]) for text in [*TEXTS, ""]])
-    assert model.predict_proba([*TEXTS, ""] * 999) == pytest.approx(np.tile(alone, (999, 1)))
+    assert model.predict_proba([*TEXTS, ""] * 3333) == pytest.approx(np.tile(alone, (3333, 1)))
 
 
 def test_a_threshold_is_tuned_on_the_folds_asked_for_and_can_be_changed(tmp_path):

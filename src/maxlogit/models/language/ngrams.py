@@ -4,13 +4,11 @@ Chinese and Japanese need no segmenter: each of their characters counts as a wor
 n-grams are their character n-grams. Saved models rely on all of this staying as it is.
 """
 
-import re
-import unicodedata
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache, partial
-from itertools import chain, compress, count, pairwise, repeat
+from itertools import chain, compress, count, repeat
 from operator import itemgetter
 from typing import Any, Self
 
@@ -18,31 +16,17 @@ import numpy as np
 from scipy import sparse
 
 from maxlogit.arrays import Array
+from maxlogit.models.language.tokens import Tokens, tokenise
 from maxlogit.models.maxent.inputs import batches
 from maxlogit.models.maxent.vocabulary import Entries, saved_vocabulary, sparse_rows
 
 Find = Callable[[Iterable[str]], Iterator[int]]
 """Gives each n-gram its column, or -1."""
 
-_UNSPACED = "\u3005-\u3007\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
-# `\w` leaves out combining marks, which would cut Hindi, Thai or pointed Arabic words apart.
-_MARKS = (
-    "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0eff\u0f71-\u0fbc"
-    "\u102b-\u103e\u17b4-\u17d3"
-)
-_TOKEN = re.compile(rf"[{_UNSPACED}]|(?:[^\W{_UNSPACED}]+|[{_MARKS}])++|\S")
-_ASCII_TOKEN = re.compile(r"\w+|[!-~]|[^\s\x1c-\x1f]", re.ASCII)
 _CHARACTER_SIZES = (2, 3, 4, 5)
-# Texts are read this many characters at a time, which bounds memory and keeps sorting in cache.
-_BATCH = 2**15
+# Texts are read this many characters at a time, which bounds memory.
+_BATCH = 2**19
 _MOST_REMEMBERED = 2**18
-
-
-def tokenise(text: str) -> list[str]:
-    """Return the words, punctuation marks and Chinese characters, without case or width."""
-    if text.isascii():
-        return _ASCII_TOKEN.findall(text.lower())
-    return _TOKEN.findall(unicodedata.normalize("NFKC", text).casefold())
 
 
 @lru_cache(32)
@@ -63,18 +47,48 @@ class _Counter(dict[str, bytes]):
 
     def read(self, texts: Sequence[str]) -> Iterator[Entries]:
         """Yield batches of two rows for each text: the counts of its words and its characters."""
-        for batch in batches([len(text) + 1 for text in texts], _BATCH):
+        for batch in batches([len(text) + 16 for text in texts], _BATCH):
             if len(self) > _MOST_REMEMBERED:
                 self.clear()
-            rows = []
-            for words in map(tokenise, texts[batch]):
-                grams = chain(words, map(" ".join, pairwise(words)))
-                rows.append(array("i", list(self._words(grams))).tobytes())
-                rows.append(b"".join(map(self.__getitem__, words)))
-            columns, firsts = np.frombuffer(b"".join(rows), np.intc), np.arange(len(rows) + 1) << 32
-            keys = firsts[:-1].repeat([len(row) // 4 for row in rows]) | columns
-            keys, counts = np.unique(keys[columns >= 0], return_counts=True)
+            tokens, firsts = tokenise(texts[batch]), np.arange(2 * len(texts[batch]) + 1) << 32
+            keys = np.concatenate([self._word_keys(tokens), self._character_keys(tokens)])
+            keys.sort()
+            edges = _run_edges(keys := keys[keys.searchsorted(0) :])
+            keys, counts = keys.take(edges[:-1]), edges[1:] - edges[:-1]
             yield keys.searchsorted(firsts), keys.astype(np.int32), counts.astype(np.int32)
+
+    def _word_keys(self, tokens: Tokens) -> Array:
+        """Return row << 32 | column, or -1, for each word and pair; each is spelt only once."""
+        numbers, texts = tokens.numbers, tokens.texts
+        base, bits = int(numbers.max(initial=0)) + 1, int(texts.max(initial=0)).bit_length()
+        # A gram is two digits, of which a single word's first is zero, and then its text.
+        pairs = ((numbers[:-1] + 1) * base + numbers[1:]) << bits | texts[1:]
+        keys = np.concatenate([numbers << bits | texts, pairs[texts[1:] == texts[:-1]]])
+        keys.sort()
+        edges = _run_edges(grams := keys >> bits)
+        grams = grams.take(edges[:-1])
+        singles = grams[: grams.searchsorted(base)]
+        names, (lefts, rights) = tokens.spell(singles), np.divmod(grams[len(singles) :], base)
+        spelt = np.array(names, object)
+        halves = (spelt.take(singles.searchsorted(half)).tolist() for half in (lefts - 1, rights))
+        found = self._words(chain(names, map(" ".join, zip(*halves, strict=True))))
+        columns = np.fromiter(found, np.int64, len(grams)).repeat(edges[1:] - edges[:-1])
+        return (keys & ((1 << bits) - 1)) << 33 | columns
+
+    def _character_keys(self, tokens: Tokens) -> Array:
+        places = tokens.in_words
+        own = list(map(self.__getitem__, tokens.words))
+        spelt = list(map(own.__getitem__, places[places >= 0].tolist()))
+        sizes = np.fromiter(map(len, spelt), np.intp, len(spelt)) // 4
+        rows = (2 * tokens.texts[places >= 0] + 1) << 32
+        return rows.repeat(sizes) | np.frombuffer(b"".join(spelt), np.intc)
+
+
+def _run_edges(values: Array) -> Array:
+    """Return where each run of equal values starts, and then their number."""
+    opens = np.ones(len(values) + 1, bool)
+    np.not_equal(values[1:], values[:-1], out=opens[1:-1])
+    return opens.nonzero()[0]
 
 
 def _tf_idf(counted: Entries, idf: Array) -> Entries:
