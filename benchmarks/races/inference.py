@@ -4,9 +4,13 @@ An answer is the standard errors. They are compared in sorted order, since each 
 its coefficients in an order of its own, with those of Newton's method in plain NumPy.
 """
 
+import shutil
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import combinations
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,9 +20,11 @@ from scipy.special import softmax
 import maxlogit as ml
 from benchmarks import synthetic
 from benchmarks.clock import Clock
-from benchmarks.race import Entrant, Race, own_size
+from benchmarks.peers.external import time_script
+from benchmarks.race import Entrant, Race, Skip, own_size
 
 ALTERNATIVES = 4
+_CLOGIT = Path(__file__).parents[1] / "peers" / "clogit.R"
 
 
 @dataclass(frozen=True)
@@ -74,19 +80,25 @@ def load_classes(_: Any) -> Inputs:
     return Inputs(pd.DataFrame(X).add_prefix("x").assign(y=y), y, logit_errors(X, y))
 
 
-def load_choices(_: Any) -> Inputs:
+def load_sets(n_sets: int, size: int, n_events: int, _: Any) -> Inputs:
+    """The answer comes from every subset of a set's rows, each taken as an alternative."""
     rng = np.random.default_rng(0)
-    X = rng.standard_normal((100_000, ALTERNATIVES, 8))
+    X = rng.standard_normal((n_sets, size, 8))
     utility = X @ rng.normal(scale=0.5, size=8) + rng.gumbel(size=X.shape[:2])
-    chosen = utility == utility.max(axis=1, keepdims=True)
+    chosen = utility >= np.sort(utility, axis=1)[:, [-n_events]]
+    subsets = np.eye(size)[list(combinations(range(size), n_events))].sum(axis=1)
+    totals, observed = subsets @ X, X[chosen].sum(axis=0)
 
     def derivatives(coef: np.ndarray) -> Any:
-        prob = softmax(X @ coef, axis=1)[:, :, None]
-        centred = X - (prob * X).sum(axis=1, keepdims=True)
-        return centred[chosen].sum(axis=0), np.tensordot(centred, prob * centred, [(0, 1)] * 2)
+        prob = softmax(totals @ coef, axis=1)[:, :, None]
+        means = (prob * totals).sum(axis=1, keepdims=True)
+        centred = totals - means
+        return observed - means.sum(axis=(0, 1)), np.tensordot(
+            centred, prob * centred, [(0, 1)] * 2
+        )
 
     frame = pd.DataFrame(X.reshape(-1, 8)).add_prefix("x")
-    y, sets = chosen.ravel().astype(int), np.arange(len(frame)) // ALTERNATIVES
+    y, sets = chosen.ravel().astype(int), np.arange(len(frame)) // size
     return Inputs(frame.assign(y=y, set=sets), y, exact_errors(derivatives, 8))
 
 
@@ -130,6 +142,15 @@ def statsmodels_conditional(inputs: Inputs, clock: Clock) -> Any:
         return ConditionalLogit(inputs.y, X, groups=inputs.X["set"]).fit(disp=False).bse
 
 
+def clogit(inputs: Inputs, clock: Clock) -> Any:
+    if not shutil.which("Rscript"):
+        raise Skip("R is not installed")
+    with tempfile.TemporaryDirectory() as name:
+        inputs.X.to_csv(Path(name, "data.csv"), index=False)
+        time_script(["Rscript", _CLOGIT, name, inputs.formula], clock)
+        return np.fromfile(Path(name, "errors"))
+
+
 def xlogit(inputs: Inputs, clock: Clock) -> Any:
     """It takes one row per alternative. Reshaping a multinomial table is not on the clock."""
     from xlogit import MultinomialLogit
@@ -168,8 +189,15 @@ RACES = [
     race(
         "conditional",
         5,
-        load_choices,
+        partial(load_sets, 100_000, ALTERNATIVES, 1),
         partial(ours, "conditional_logit", group="set"),
         [Entrant("xlogit", xlogit), Entrant("statsmodels", statsmodels_conditional)],
+    ),
+    race(
+        "matched",
+        2,
+        partial(load_sets, 20_000, 8, 3),
+        partial(ours, "conditional_logit", group="set"),
+        [Entrant("R clogit", clogit), Entrant("statsmodels", statsmodels_conditional)],
     ),
 ]

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import maxlogit as ml
+from maxlogit.design.sparse import Sparse
 from maxlogit.design.table import Table
 from maxlogit.inference.api import fit_quietly
 from maxlogit.inference.formula import Formula
@@ -44,16 +45,17 @@ def test_operators(table, right):
     assert_same_as_formulaic(f"y ~ {right}", table)
 
 
-def test_large_tables_keep_factors_as_codes(table):
-    data = pd.concat([table] * 20, ignore_index=True)
-    formula = "y ~ x + g + z + C(site) + g:h + x:C(site)"
+@pytest.mark.parametrize(("more", "storage"), [("", Table), (" + x:C(site)", Sparse)])
+def test_large_tables_do_not_fill_in_their_factors(table, more, storage):
+    data = pd.concat([table] * 45, ignore_index=True)
+    formula = "y ~ x + g + z + C(site) + g:h" + more
     assert_same_as_formulaic(formula, data)
     design = read_sample(formula, data, Options()).likelihood.design
-    assert isinstance(design, Table)
+    assert isinstance(design, storage)
     assert design.n_stored < 8 * len(data)
     large, small = ml.logit(formula, data), ml.logit(formula, table)
     assert_allclose(large.coef, small.coef, rtol=1e-6)
-    assert_allclose(large.se * 20**0.5, small.se, rtol=1e-6)
+    assert_allclose(large.se * 45**0.5, small.se, rtol=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -311,3 +311,14 @@ def test_residuals_stay_finite_where_chances_underflow(table, response):
     table.loc[0, ["y", "pick"]], offset[0, 0] = [0, "car"], 900
     fit = ml.logit(f"{response} ~ x", table, offset=offset)
     assert (fit.residuals() ** 2).sum() == pytest.approx(fit.deviance)
+
+
+def test_sparse_columns_far_from_zero_keep_their_digits(rng):
+    n = 30_000
+    data = pd.DataFrame({"x": rng.normal(size=n), "g": rng.integers(40, size=n)})
+    data = data.assign(year=rng.integers(2000, 2020, n), y=rng.integers(2, size=n))
+    raw, centred = (
+        ml.logit("y ~ year + I(year**2) + x:C(g)", each).table().loc["I(year ** 2)"]
+        for each in (data, data.assign(year=data["year"] - 2010))
+    )
+    assert_allclose(raw, centred, rtol=1e-6)

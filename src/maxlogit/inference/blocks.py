@@ -13,7 +13,7 @@ from maxlogit.inference.clusters import cluster_meat
 from maxlogit.inference.encoded import Encoded
 from maxlogit.inference.estimates import Estimates, statuses
 from maxlogit.inference.fitting import null_loss
-from maxlogit.inference.information import Information, invert
+from maxlogit.inference.information import Information, invert, is_worth_centring
 from maxlogit.inference.optimum import Peak, without_dependent
 from maxlogit.inference.reading import Options
 from maxlogit.inference.record import LeftOut, Setup, Totals
@@ -95,7 +95,7 @@ def _peak(objective: Objective, coef: Array, training: BlockTraining, slack: flo
             training.refuse_non_finite()
             return None
         curvature = likelihood.curvature(point.scores)
-        centre = curvature.centre() * objective.has_intercept
+        centre = curvature.centre() * is_worth_centring(likelihood, objective.movable)
         known = invert(curvature.hessian(centre), centre, objective.movable, curvature.product)
         step = known.solve(-point.gradient)
         before, coef = sample.scores(coef), coef + step

@@ -12,6 +12,7 @@ from scipy.linalg import lapack
 
 from maxlogit.arrays import Array
 from maxlogit.design.base import Design
+from maxlogit.design.sparse import Sparse
 from maxlogit.objective.likelihood import Likelihood
 
 # A direction whose variance is inflated more than this has lost 7 of its 16 digits.
@@ -32,10 +33,16 @@ class Information:
         return self.root @ np.tensordot(gradient, self.root, 2)
 
 
+def is_worth_centring(likelihood: Likelihood, free: Array) -> bool:
+    """Sparse columns are centred after their products, which would only hide the digits lost."""
+    has_intercepts = free.any() and (free[-1] | ~free.any(axis=0)).all()
+    return bool(has_intercepts) and not isinstance(likelihood.at_hand.design, Sparse)
+
+
 def information(likelihood: Likelihood, free: Array, scores: Array) -> Information:
     """Invert the exact Hessian of the free coefficients."""
     curvature, centre = likelihood.curvature(scores), np.zeros(len(free) - 1)
-    if (free[-1] | ~free.any(axis=0)).all() and free.any():
+    if is_worth_centring(likelihood, free):
         rows = np.arange(0, len(scores), max(1, len(scores) // _ROWS_FOR_CENTRE))
         few = likelihood.compiled and curvature.diagonal[rows].any()
         centre = curvature.centre((rows, np.ones(len(rows))) if few else None)

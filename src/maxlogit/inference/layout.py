@@ -189,6 +189,9 @@ def side_by_side(parts: Sequence[Design], n_rows: int) -> Design:
     if len(parts) != 1 and small and n_rows * sum(part.shape[1] for part in parts) <= _MOST_FILLED:
         values = np.hstack([np.empty((n_rows, 0)), *(part.to_dense() for part in parts)])
         return Dense(values, compiled=False)
+    if len(parts) > 1 and any(isinstance(part, Sparse) for part in parts):
+        # A table would fill in the sparse part for each Hessian.
+        return Sparse(Table(parts).to_sparse())
     joined: list[Design] = []
     for dense, run in groupby(parts, lambda part: isinstance(part, Dense)):
         group: list[Any] = list(run)

@@ -14,6 +14,7 @@ from maxlogit.kernels import pool
 
 _FIRST_SCORE_CHANGE = 20.0
 _MOST_DOUBLINGS = 50
+_MOST_EXCESS = 0.01
 
 
 def profile_intervals(optimum: Optimum, places: tuple[Array, Array], z: float) -> Array:
@@ -83,5 +84,7 @@ def _bracketed(peak: Peak, place: int, step: Array, z: float) -> float:
         inner, outer = 2.0**doublings - 1, 2.0 ** (doublings + 1) - 1
         if excess(outer) > 0:
             length = brentq(excess, inner, outer, xtol=1e-9, rtol=1e-9, maxiter=40, disp=False)
-            return float(peak.coef.flat[place] + length * step.flat[place])
+            found = float(peak.coef.flat[place] + length * step.flat[place])
+            # A refit that stopped short makes a jump, which is no limit.
+            return found if abs(excess(length)) < _MOST_EXCESS else np.nan
     return float(np.sign(step.flat[place]) * np.inf)
