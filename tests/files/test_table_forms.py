@@ -236,3 +236,18 @@ def test_subtotals_totals_and_signatures_are_no_classes(write, name):
     (batch,) = read_batches(path, table.schema)
     assert (len(batch.rows), batch.problems) == (13, {5: "the row is a subtotal"})
     assert batch.carried["客户号"][0].as_py() == "13800138000"
+
+
+@pytest.mark.parametrize("as_array", [False, True])
+@pytest.mark.parametrize(("last", "note"), [(2.5, True), ("2.5", "new"), (2.5, "},{")])
+def test_json_records_may_nest_and_lack_keys(write, as_array, last, note):
+    records = [{"at": {"day": "2024-01-31", "x": i}, "y": "ab"[i % 2]} for i in range(9)]
+    records += [{"at": {"x": last}, "late": note, "y": "a"}]
+    text = json.dumps(records, indent=1) if as_array else "\n".join(map(json.dumps, records))
+    roles = Roles(target="y", categorical=["at.day"])
+    assert read_table(write(text, "data.json"), roles).frame.to_pydict() == {
+        "at.day": ["2024-01-31"] * 9 + [None],
+        "at.x": [*range(9), 2.5],
+        "y": [record["y"] for record in records],
+        "late": [None] * 9 + [note],
+    }

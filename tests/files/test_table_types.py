@@ -3,12 +3,16 @@
 import json
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from maxlogit.files.tables.columns import ColumnReader
 from maxlogit.files.tables.dates import parse_date
 from maxlogit.files.tables.grid import TableOptions
 from maxlogit.files.tables.numbers import parse_number
-from maxlogit.files.tables.schema import Schema
+from maxlogit.files.tables.schema import Column, Schema
 from maxlogit.files.tables.training import Roles, read_table
 
 WATERMELON = Path(__file__).parents[2] / "examples/watermelon_3.0.csv"
@@ -249,3 +253,14 @@ def test_measures_in_two_units_are_an_error_and_no_identifier(write):
     cells = [f"{i} {'kg' if i % 3 else 'lb'}" for i in range(1, 41)]
     with pytest.raises(ValueError, match="row 4: '3 lb'"):
         read_table(write(csv(mass=cells, y="ab" * 20)), Roles(target="y"))
+
+
+@given(
+    st.lists(st.from_regex(r"[$￥]?-?[0-9][0-9.,]{0,9} ?(%|元|kg)?", fullmatch=True), min_size=1),
+    st.sampled_from(".,"),
+    st.sampled_from(["", "kg"]),
+)
+def test_a_column_of_numbers_reads_as_its_cells_do_one_by_one(cells, decimal, unit):
+    reader = ColumnReader(Column("x", "number", unit=unit, decimal=decimal))
+    values, _ = reader.read(pa.array([*cells, "-"]))
+    assert values.to_pylist()[:-1] == [parse_number(cell, decimal, unit) for cell in cells]

@@ -66,6 +66,18 @@ def days_since_1970(stamps: Cells) -> Cells:
     return pc.divide(ticks, float(SECONDS_PER_DAY * _TICKS_PER_SECOND[stamps.type.unit]))
 
 
+def _usual_numbers(text: Cells, decimal: str, unit: str) -> Cells:
+    """Read cells such as $1,234.50 or 5% as `parse_number` would, but at once. Others are null."""
+    group, signs = "," if decimal == "." else ".", "$€£¥￥"
+    digits = rf"-?(\d+|[1-9]\d{{0,2}}([{group}]\d{{3}})+)([{decimal}]\d+)?"
+    ending = rf"\Q{unit}\E" if unit else "%|元"
+    is_usual = pc.match_substring_regex(text, f"^[{signs}]?{digits}( ?({ending}))?$")
+    bare = pc.utf8_rtrim(pc.utf8_ltrim(pc.if_else(is_usual, text, None), signs), f" %元{unit}")
+    bare = pc.replace_substring(bare, group, "")
+    values = (bare if decimal == "." else pc.replace_substring(bare, ",", ".")).cast(pa.float64())
+    return values if unit else pc.if_else(pc.ends_with(text, "%"), pc.divide(values, 100.0), values)
+
+
 class ColumnReader:
     """Reads cells as `column` describes. Labels new to it are merged across calls too."""
 
@@ -122,9 +134,12 @@ class ColumnReader:
             with suppress(pa.ArrowInvalid):
                 plain = pc.replace_substring(text, ",", ".") if decimal == "," else text
                 return plain.cast(pa.float64()), {}
-        return self._each_distinct(
-            text, partial(parse_number, decimal=decimal, unit=self.column.unit)
-        )
+        parse = partial(parse_number, decimal=decimal, unit=self.column.unit)
+        if decimal is None:
+            return self._each_distinct(text, parse)
+        usual = _usual_numbers(text, decimal, self.column.unit)
+        others, problems = self._each_distinct(pc.if_else(usual.is_null(), text, None), parse)
+        return pc.coalesce(usual, others), problems
 
     def _dates(self, cells: Cells) -> tuple[Cells, Problems]:
         if pa.types.is_date(cells.type):
@@ -139,11 +154,16 @@ class ColumnReader:
         # Days recur, and so do times of day, though their pairs seldom do.
         parts = pc.extract_regex(text, r"^(?P<day>[^:]*\d) (?P<time>\d\d?:.*)$")
         if parts.null_count == text.null_count:
-            (days, bad_days), (times, bad_times) = (
-                self._each_distinct(pc.struct_field(parts, part), parse) for part in ("day", "time")
-            )
+            days, bad_days = self._each_distinct(pc.struct_field(parts, "day"), parse)
+            times, bad_times = self._times(pc.struct_field(parts, "time"), parse)
             if not bad_days and not bad_times:
                 return pc.add(days, times), {}
+        return self._each_distinct(text, parse)
+
+    def _times(self, text: Cells, parse: Callable[[str], float | None]) -> tuple[Cells, Problems]:
+        with suppress(pa.ArrowInvalid):
+            seconds = pc.strptime(text, "%H:%M:%S", "s").cast(pa.time32("s")).cast(pa.int32())
+            return pc.divide(seconds, float(SECONDS_PER_DAY)), {}
         return self._each_distinct(text, parse)
 
     def _each_distinct(

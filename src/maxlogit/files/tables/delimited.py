@@ -31,6 +31,7 @@ from maxlogit.files.tables.records import (
     NO_SEPARATOR,
     Block,
     find_separator,
+    marks_enclose_cells,
     record_blocks,
     split_rows,
 )
@@ -71,7 +72,6 @@ class DelimitedGrid(Grid):
         self.sample = layout.sample(rows)
         self._top_rows = rows[: layout.first_row]
         self._opens_empty = re.compile(rb'\n[ "]*%s' % re.escape(self.separator.encode()))
-        self._arrow_can_split = self.separator.isascii() and self.separator != " "
 
     def chunks(self, names: Sequence[str], numbers: dict[str, str | None]) -> Iterator[Chunk]:
         layout = self._layout
@@ -128,8 +128,11 @@ class DelimitedGrid(Grid):
         return data[: edges[-1 - count_footer(rows, self.notes)]]
 
     def _parse(self, types: list[pa.DataType], point: str, block: Block) -> _Parsed:
+        if self.separator == " " and not block.quoted:
+            block = Block(_single_spaced(block.data), False)
         padded_quotes = block.quoted and f'{self.separator} "'.encode() in block.data
-        if self._arrow_can_split and not (padded_quotes or self._has_subtotals(block)):
+        padded_quotes = padded_quotes and not marks_enclose_cells(block.data, self.separator)
+        if self.separator.isascii() and not (padded_quotes or self._has_subtotals(block)):
             as_text = [pa.string() if type == pa.float64() else type for type in types]
             for attempt in (types, as_text):
                 try:
@@ -214,6 +217,13 @@ class DelimitedGrid(Grid):
             rows.append(row)
         columns = [pa.array(cells, pa.string()) for cells in zip(*rows, strict=True)]
         return _Parsed(columns, np.array(skipped), problems)
+
+
+def _single_spaced(data: bytes) -> bytes:
+    data = unix_lines(data).replace(b"\t", b" ")
+    while b"  " in data:
+        data = data.replace(b"  ", b" ")
+    return data.replace(b" \n", b"\n").replace(b"\n ", b"\n").removeprefix(b" ")
 
 
 def _are_plain_numbers(cells: list[str], mark: str | None, point: str) -> bool:

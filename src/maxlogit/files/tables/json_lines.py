@@ -1,107 +1,169 @@
 """JSON Lines (one object per line), and a JSON array of objects."""
 
 import json
+import re
+from collections import deque
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.json
 
-from maxlogit.files.source import unix_lines
+from maxlogit.files.source import BLOCK_BYTES, Source, unix_lines
 from maxlogit.files.tables.grid import SAMPLE_ROWS, Chunk, Grid, cell_array
-from maxlogit.files.tables.names import listing
 from maxlogit.files.threads import map_in_order
 
 Record = dict[str, Any]
 
+_BETWEEN_OBJECTS = re.compile(rb"\}\s*,\s*\{")
+
 
 class JsonGrid(Grid):
-    """Nested objects become columns such as "address.city". Rows are counted by record."""
+    """Nested objects become columns such as "address.city". Rows are counted by record.
+
+    Arrow parses a block if it can. One with mixed types or a broken line goes record by record.
+    """
 
     def prepare(self) -> None:
-        source = self.source
-        head = source.head()
-        self._is_array = head.lstrip().startswith("[")
-        first = [_record(line) or {} for line in _lines(next(self._blocks(), b""))[:SAMPLE_ROWS]]
-        keys = dict.fromkeys(key for record in first for key in record)
-        if any(len(record) != len(keys) for record in first) or set(self.expected) - set(keys):
-            for block in self._blocks():  # keys come and go, so any record may bring a new one
-                keys.update((key, None) for line in _lines(block) for key in _record(line) or ())
-        if not keys:
-            raise ValueError(f'{source.name} has no JSON objects, such as {{"x": 1}}, one a line.')
-        self.names = list(keys)
-        values = {name: [record.get(name) for record in first] for name in self.names}
-        self.sample = {
-            name: [cell for cell in cells if isinstance(cell, str)]
-            for name, cells in values.items()
-        }
-        self._types = pa.schema({name: cell_array(cells).type for name, cells in values.items()})
-        for index, (name, cells) in enumerate(values.items()):
-            if bool in set(map(type, cells)):
-                self._types = self._types.set(index, pa.field(name, pa.bool_()))
-
-    def _blocks(self) -> Iterator[bytes]:
-        if not self._is_array:
-            yield from map(unix_lines, self.source.blocks())
-            return
-        text = b"".join(self.source.blocks())
+        self._is_array = self.source.head().lstrip().startswith("[")
+        nested = [*filter(None, islice(_records(next(self._blocks(), b"")), SAMPLE_ROWS))]
         try:
-            yield "\n".join(map(json.dumps, json.loads(text))).encode()
-        except (ValueError, RecursionError) as error:
-            raise ValueError(f"{self.source.name} is not valid JSON: {error}") from None
+            self._texts = pa.struct(_text_fields(nested))  # or Arrow would read some as times
+            first = list(map(_flattened, nested))
+        except RecursionError:
+            raise ValueError(f"{self.source.name} has objects nested too deeply.") from None
+        keys = dict.fromkeys(key for record in first for key in record)
+        if not self.expected or set(self.expected) - set(keys):
+            for names in map_in_order(self._keys, self._blocks()):  # any record may bring one
+                keys |= names
+        if not keys:
+            raise ValueError(
+                f'{self.source.name} has no JSON objects, such as {{"x": 1}}, one a line.'
+            )
+        self.names = list(keys)
+        self.sample = {
+            name: [cell for record in first if isinstance(cell := record.get(name), str)]
+            for name in self.names
+        }
 
     def chunks(self, names: Sequence[str], numbers: dict[str, str | None]) -> Iterator[Chunk]:
-        next_row, late = 1, set[str]()
-        for chunk in map_in_order(partial(self._parse, names, late), self._blocks()):
+        next_row = 1
+        for chunk in map_in_order(partial(self._parse, names), self._blocks()):
             problems = {next_row + index: why for index, why in chunk.problems.items()}
             if len(chunk.rows):
                 yield Chunk(chunk.columns, chunk.rows + next_row, problems)
             next_row += len(chunk.rows)
-        if late:
-            self.notes.append(f"Left out {listing(sorted(late))}: not in the first records.")
 
-    def _parse(self, names: Sequence[str], late: set[str], block: bytes) -> Chunk:
-        lines = _lines(block)
-        if all(line.startswith(b"{") for line in lines):
-            try:
-                table = pyarrow.json.read_json(
-                    pa.BufferReader(block),
-                    pyarrow.json.ReadOptions(use_threads=False, block_size=len(block) + 1),
-                    pyarrow.json.ParseOptions(self._types, unexpected_field_behavior="error"),
-                )
-                table.validate(full=True)
-                if len(table) == len(lines):
-                    columns = {name: table[name].combine_chunks() for name in names}
-                    return Chunk(columns, np.arange(len(table)))
-            except pa.ArrowException:
-                pass  # mixed types, nesting or a broken line: go record by record
-        parsed = list(map(_record, lines))
+    def _blocks(self) -> Iterator[bytes]:
+        if self._is_array:
+            return iter(self.source.remembered("lines", partial(_as_lines, self.source)))
+        return map(unix_lines, self.source.blocks())
+
+    def _keys(self, block: bytes) -> dict[str, None]:
+        if (table := self._table(block)) is not None:
+            return dict.fromkeys(table.column_names)
+        return {key: None for record in _records(block) for key in _flattened(record or {})}
+
+    def _parse(self, names: Sequence[str], block: bytes) -> Chunk:
+        if (table := self._table(block)) is not None:
+            columns = zip(table.column_names, table.columns, strict=True)
+            found = {
+                key: cells.combine_chunks() for key, cells in columns if cells.type != pa.null()
+            }
+            nothing = pa.nulls(len(table), pa.string())
+            return Chunk({name: found.get(name, nothing) for name in names}, np.arange(len(table)))
+        parsed = list(_records(block))
         problems = {i: "not a JSON object" for i, record in enumerate(parsed) if record is None}
-        records = [record or {} for record in parsed]
-        late.update(set().union(*records).difference(self.names))
-        columns = {name: cell_array([record.get(name) for record in records]) for name in names}
-        return Chunk(columns, np.arange(len(records)), problems)
+        records = [_flattened(record or {}) for record in parsed]
+        cells = {name: cell_array([record.get(name) for record in records]) for name in names}
+        return Chunk(cells, np.arange(len(records)), problems)
+
+    def _table(self, block: bytes) -> pa.Table | None:
+        try:
+            table = _read(block, pa.schema(self._texts))
+        except pa.ArrowException:
+            return None
+        while any(map(pa.types.is_struct, table.schema.types)):
+            table = table.flatten()
+        names = [name.strip() or "unnamed" for name in table.column_names]
+        if len(set(names)) < len(names) or any(map(pa.types.is_nested, table.schema.types)):
+            return None
+        return table.rename_columns(names)
+
+
+def _read(block: bytes, schema: pa.Schema | None = None) -> pa.Table:
+    """Parse lines that each hold one object, or raise an `ArrowException`."""
+    table = pyarrow.json.read_json(
+        pa.BufferReader(block),
+        pyarrow.json.ReadOptions(use_threads=False, block_size=len(block) + 1),
+        pyarrow.json.ParseOptions(schema),
+    )
+    table.validate(full=True)
+    lines = _lines(block)
+    if len(table) != len(lines) or not all(line[:1] + line[-1:] == b"{}" for line in lines):
+        raise pa.ArrowInvalid("some line is not one object")
+    return table
+
+
+def _as_lines(source: Source) -> list[bytes]:
+    """Return an array's items as blocks of lines."""
+    text = unix_lines(b"".join(source.blocks())).strip()
+    if text.endswith(b"]"):
+        # A cut within a string or an inner list leaves lines that do not parse.
+        lines = _BETWEEN_OBJECTS.sub(b"}\n{", text[1:-1].replace(b"\n", b" ")).split(b"\n")
+        with suppress(pa.ArrowException):
+            deque(map_in_order(_read, blocks := _joined(lines)), 0)
+            return blocks
+    try:
+        return _joined([json.dumps(item).encode() for item in json.loads(text)])
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{source.name} is not valid JSON: {error}") from None
+
+
+def _joined(lines: list[bytes]) -> list[bytes]:
+    step = max(1, BLOCK_BYTES // (1 + len(lines[0]))) if lines else 1
+    return [b"\n".join(lines[start : start + step]) for start in range(0, len(lines), step)]
+
+
+def _records(block: bytes) -> Iterator[Record | None]:
+    return map(_record, _lines(block))
+
+
+def _text_fields(records: list[Record]) -> list[pa.Field]:
+    """Return the keys that hold text, or whole numbers too long for 64 bits."""
+    fields = []
+    for key in dict.fromkeys(key for record in records for key in record):
+        values = [record[key] for record in records if record.get(key) is not None]
+        if inner := [value for value in values if isinstance(value, dict)]:
+            fields.append(pa.field(key, pa.struct(_text_fields(inner))))
+        elif any(isinstance(v, str) or (isinstance(v, int) and abs(v) >= 2**63) for v in values):
+            fields.append(pa.field(key, pa.string()))
+    return fields
 
 
 def _lines(block: bytes) -> list[bytes]:
     return list(filter(None, map(bytes.strip, block.split(b"\n"))))
 
 
-def _record(line: bytes) -> Record | None:
+def _record(text: bytes) -> Record | None:
     try:
-        value = json.loads(line)
-        if b"\\ud" in line.lower():
+        value = json.loads(text)
+        if b"\\ud" in text.lower():
             json.dumps(value, ensure_ascii=False).encode()  # half a surrogate pair is no text
-        return dict(_flattened(value, "")) if isinstance(value, dict) else None
     except (ValueError, RecursionError):
         return None
+    return value if isinstance(value, dict) else None
 
 
-def _flattened(record: Record, prefix: str) -> Iterator[tuple[str, Any]]:
+def _flattened(record: Record, prefix: str = "") -> Record:
+    flat: Record = {}
     for key, value in record.items():
         if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}.")
+            flat |= _flattened(value, f"{prefix}{key}.")
         else:
-            yield (prefix + key).strip() or "unnamed", value
+            flat[(prefix + key).strip() or "unnamed"] = value
+    return flat

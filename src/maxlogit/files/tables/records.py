@@ -83,10 +83,9 @@ def record_blocks(source: Source, separator: str, size: int) -> Iterator[Block]:
             rest = data
             continue
         rest, quoted = b"", b'"' in data
-        if quoted and not _is_simply_quoted(data, separator):
+        if quoted:
             data = unix_lines(data)
-            whole = records.match(data)
-            end = whole.end() if whole else 0
+            end = _end_of_records(data, separator, records)
             if end < len(data):
                 continues = following is not None and len(data) - end < _MAX_RECORD_BYTES
                 if continues and records.fullmatch(data[end:] + b'"\n'):
@@ -104,16 +103,25 @@ def record_blocks(source: Source, separator: str, size: int) -> Iterator[Block]:
             yield Block(data, quoted, last=following is None)
 
 
-def _is_simply_quoted(data: bytes, separator: str) -> bool:
-    """Whether quotation marks pair up in each line, and between tabs enclose whole cells."""
+def _end_of_records(data: bytes, separator: str, records: re.Pattern[bytes]) -> int:
+    """Return how many bytes hold whole records. Counting marks is quicker, where it is safe."""
     codes = np.frombuffer(data, np.uint8)
     quotes, ends = np.flatnonzero(codes == ord('"')), np.flatnonzero(codes == ord("\n"))
-    if (np.searchsorted(quotes, ends) & 1).any():
-        return False
-    if separator != "\t":
-        return True
-    outside = codes[np.concatenate([quotes[::2] - 1, quotes[1::2] + 1])]
-    return bool(np.isin(outside, list(b'\t\r\n"')).all())
+    closed = ends[np.searchsorted(quotes, ends) & 1 == 0]
+    if len(closed) == len(ends) and separator != "\t":
+        return len(data)
+    if marks_enclose_cells(data, separator):
+        return int(closed.max(initial=-1)) + 1
+    whole = records.match(data)
+    return whole.end() if whole else 0
+
+
+def marks_enclose_cells(data: bytes, separator: str) -> bool:
+    """Whether each quotation mark is at the very edge of a cell, or is written twice."""
+    codes, is_edge = np.frombuffer(data, np.uint8), np.zeros(256, bool)
+    quotes = np.flatnonzero(codes == ord('"'))
+    is_edge[list(f'{separator}\n"'.encode())] = separator.isascii()
+    return bool(is_edge[codes[np.concatenate([quotes[::2] - 1, quotes[1::2] + 1])]].all())
 
 
 def _records_pattern(separator: str) -> re.Pattern[bytes]:
