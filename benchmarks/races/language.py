@@ -119,6 +119,12 @@ def predicting(train: Callable[[Split], Any], split: Split, clock: Clock) -> Any
         return predict(split.test_inputs)
 
 
+def one_by_one(train: Callable[[Split], Any], split: Split, clock: Clock) -> Any:
+    predict = train(split)
+    with clock:
+        return [predict([words])[0] for words in split.test_inputs]
+
+
 def load_banking(data: Path) -> Split:
     paths = (datasets.existing(data / f"text/banking77-{part}.csv") for part in ("train", "test"))
     frames = map(pd.read_csv, paths)
@@ -145,6 +151,7 @@ def accuracy_race(name: str, load: Any, timed: Any, ours: Any, peers: dict[str, 
 
 
 ENGLISH = partial(load_treebank, "en_ewt-ud-train", "en_ewt-ud-test")
+ENGLISH_DEV = partial(load_treebank, "en_ewt-ud-dev", "en_ewt-ud-test")
 CHINESE = partial(load_treebank, "zh_gsdsimp-ud-dev", "zh_gsdsimp-ud-test")
 TAGGERS = {"python-crfsuite": crfsuite, "NLTK perceptron": perceptron}
 VECTORISER = Entrant("scikit-learn newton-cg", their_dicts, (1e-6, 1e-9))
@@ -153,6 +160,7 @@ RACES = [
     Race("dicts", 5, load_events, our_dicts, [VECTORISER], dicts_objective),
     accuracy_race("train-en", ENGLISH, training, our_tagger, TAGGERS),
     accuracy_race("tag-en", ENGLISH, predicting, our_tagger, TAGGERS),
+    accuracy_race("tag-one", ENGLISH_DEV, one_by_one, our_tagger, TAGGERS),
     accuracy_race("train-zh", CHINESE, training, our_tagger, TAGGERS),
     accuracy_race("tag-zh", CHINESE, predicting, our_tagger, TAGGERS),
     accuracy_race("raw-text", load_banking, training, our_text, {"scikit-learn": their_text}),
