@@ -9,8 +9,8 @@ PACKAGE = Path(maxlogit.__file__).parent
 # From the bottom up. Packages on one line may not import each other.
 LAYERS = [
     {"arrays", "errors"},
-    {"kernels", "store", "information"},
-    {"design"},
+    {"kernels", "store"},
+    {"design", "information"},
     {"objective"},
     {"solvers"},
     {"models"},
