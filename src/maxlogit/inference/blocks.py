@@ -9,7 +9,7 @@ import numpy as np
 from maxlogit.arrays import Array
 from maxlogit.errors import DependentColumnsWarning, warn
 from maxlogit.inference import notes
-from maxlogit.inference.clusters import cluster_meat
+from maxlogit.inference.block_clusters import cluster_meat
 from maxlogit.inference.encoded import Encoded
 from maxlogit.inference.estimates import Estimates, statuses
 from maxlogit.inference.fitting import null_loss

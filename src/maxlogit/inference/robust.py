@@ -56,7 +56,7 @@ def sandwich_root(root: Array, meat: Array) -> Array:
     return root @ (axes * np.sqrt(np.maximum(variances, 0.0)))
 
 
-def whitened_meat(outer: Array, root: Array, centre: Array) -> Array:
+def _whitened_meat(outer: Array, root: Array, centre: Array) -> Array:
     """Express summed outer products for the columns [X - centre, 1] in the units of `root`."""
     centred = root.copy()
     centred[-1] += np.tensordot(centre, root[:-1], 1)
@@ -83,7 +83,7 @@ def independent_meat(
         weight = family.weighted(np.ones_like(residual))
         squares = _single_residuals(residual, family.observed(), weight, counts) ** 2
         outer = Curvature(likelihood, squares).hessian(known.centre)
-        return whitened_meat(outer, known.root, known.centre)
+        return _whitened_meat(outer, known.root, known.centre)
 
     def add(cases: Cases, out: Array) -> None:
         own = counts[cases.numbers]
