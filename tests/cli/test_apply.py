@@ -249,3 +249,11 @@ def test_exports_predict_as_the_command_does(cli, patients):
     inputs = {n: patients[n].to_numpy(object if n == "ward" else float) for n in FEATURES}
     chances = onnxruntime.InferenceSession(Path("m.onnx").read_bytes()).run(None, inputs)[1]
     np.testing.assert_allclose(chances[:, 1], expected.probability_case)
+
+
+@pytest.mark.parametrize("flags", ["--formula y~age", "--target y --drop id"])
+def test_predictions_keep_an_identifier_that_training_never_read(cli, patients, write, flags):
+    cli(f"fit patients.csv -o m {flags}")
+    assert cli("predict m patients.csv").table.id.tolist() == patients.id.tolist()
+    write("one.json", patients.iloc[4].to_json(indent=2))
+    assert cli("predict m one.json").table.id.tolist() == [5]

@@ -69,7 +69,7 @@ def check_table(path, result_or_none):
     table = result_or_none(lambda path: read_table(path, Roles(target="-1")), path)
     if table is not None:
         table.frame.validate(full=True)
-        assert len(table.frame) == len(table.rows) == len(table.labels) > 0
+        assert len(table.frame) == len(table.rows) > 0
     for batch in result_or_none(lambda path: list(read_batches(path, SCHEMA)), path) or ():
         assert len(batch.frame) == len(batch.rows) > max(batch.problems, default=-1)
 

@@ -203,11 +203,11 @@ def test_public_files_as_they_are(shared):
     assert adult.frame.shape == (32_561, 15)
     assert adult.frame["column2"].null_count == 1836
     test = read_batches(shared / "data/tabular/adult.test.gz", adult.schema, with_target=True)
-    labels = [label for batch in test for label in batch.labels]
+    labels = [label for batch in test for label in batch.frame[-1].to_pylist()]
     assert (len(labels), set(labels)) == (16_281, {"<=50K", ">50K"})
 
     bank = read_table(shared / "data/tabular/bank-additional.csv", Roles(target="y"))
-    assert (bank.frame.shape, (bank.labels == "yes").sum()) == ((4119, 21), 451)
+    assert (bank.frame.shape, bank.frame["y"].to_pylist().count("yes")) == ((4119, 21), 451)
     assert bank.frame["cons.price.idx"][0].as_py() == 92.893
 
     path = shared / "data/text/SMSSpamCollection"
@@ -216,7 +216,7 @@ def test_public_files_as_they_are(shared):
 
     path = shared / "data/text/banking77-train.csv"
     banking = read_table(path, Roles(target="category", text=["text"]))
-    assert (len(banking.frame), len(set(banking.labels))) == (10_003, 77)
+    assert (len(banking.frame), len(banking.frame[-1].unique())) == (10_003, 77)
 
 
 @pytest.mark.parametrize("name", ["ledger.csv", "ledger.xlsx"])

@@ -132,8 +132,8 @@ def test_the_only_feature_is_no_row_number(write):
 def test_watermelon_and_its_schema():
     table = read_table(WATERMELON, Roles(target="好瓜"))
     assert table.schema.left_out == {"编号": "it numbers the rows"}
-    assert table.features.shape == (17, 8)
-    assert table.labels.tolist() == ["是"] * 8 + ["否"] * 9
+    assert table.frame.shape == (17, 9)
+    assert table.frame[table.schema.target].to_pylist() == ["是"] * 8 + ["否"] * 9
     assert Schema.from_state(json.loads(json.dumps(table.schema.to_state()))) == table.schema
     with pytest.raises(ValueError, match="damaged"):
         Schema.from_state({"columns": [{"name": "x", "kind": "code"}]})
@@ -158,7 +158,7 @@ def test_mistaken_roles(write):
 )
 def test_labels(write, cells, labels):
     table = read_table(write(csv(x=[3, 1, 4, 1], y=cells)), Roles(target="y"))
-    assert repr(table.labels.tolist()) == repr(labels)
+    assert repr(table.frame[table.schema.target].to_pylist()) == repr(labels)
 
 
 def test_exact_labels(write):

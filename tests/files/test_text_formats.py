@@ -21,7 +21,6 @@ def test_events(write):
     events = read_events(path)
     assert events.contexts == [["a", "w=12:30", "w=:"], {"a": 3.5, "b": 1}, []]
     assert (events.labels, events.rows) == (["yes", "no", "no"], [1, 3, 4])
-    assert read_events(path, values=False).contexts[1] == ["a:2.5", "b", "a"]
     assert next(event_batches(path, labelled=False)).contexts[2] == ["no"]
     with pytest.raises(ValueError, match=r"line 1: .*not a finite"):
         read_events(write("yes a:1e999"))

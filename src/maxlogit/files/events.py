@@ -26,10 +26,10 @@ class Events:
     rows: list[int] = field(default_factory=list)  # line numbers
 
 
-def read_events(source: Readable, *, values: bool = True) -> Events:
-    """Read a whole labelled file. With `values=False`, a colon is always part of a name."""
+def read_events(source: Readable) -> Events:
+    """Read a whole labelled file."""
     source, events = as_source(source), Events()
-    for batch in event_batches(source, values=values):
+    for batch in event_batches(source):
         events.contexts += batch.contexts
         events.labels += batch.labels
         events.rows += batch.rows
@@ -38,9 +38,7 @@ def read_events(source: Readable, *, values: bool = True) -> Events:
     return events
 
 
-def event_batches(
-    source: Readable, *, labelled: bool = True, values: bool = True
-) -> Iterator[Events]:
+def event_batches(source: Readable, *, labelled: bool = True) -> Iterator[Events]:
     """Yield the events in order, in bounded memory. Blank lines are skipped."""
     source, number = as_source(source), 0
     shared: dict[str, str] = {}  # one string for each predicate, not one for each use
@@ -57,7 +55,7 @@ def event_batches(
             if labelled:
                 batch.labels.append(words.pop(0))
             try:
-                batch.contexts.append(_with_values(words) if values and ":" in line else words)
+                batch.contexts.append(_with_values(words) if ":" in line else words)
             except ValueError as error:
                 raise ValueError(f"{source.name}, line {number}: {error}") from None
             batch.rows.append(number)

@@ -30,7 +30,6 @@ class Source:
     def __init__(self, path: str | os.PathLike[str], encoding: str | None = None) -> None:
         self.path = self.name = os.fspath(path)
         self.encoding = encoding
-        self._remembered: dict[Hashable, Any] = {}
         try:
             io.TextIOWrapper(io.BytesIO(), encoding or "utf-8")
         except LookupError:
@@ -53,10 +52,8 @@ class Source:
             shutil.copyfileobj(stream, copy)
 
     def remembered(self, key: Hashable, find: Callable[[], Any]) -> Any:
-        """Return what `find` learns from the file, which is asked only once for each key."""
-        if key not in self._remembered:
-            self._remembered[key] = find()
-        return self._remembered[key]
+        """Return what `find` learns from the file. A subclass may keep it; a scan has too many."""
+        return find()
 
     @property
     def suffix(self) -> str:

@@ -1,10 +1,10 @@
 """A file of data, opened with the user's options."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from typing import IO
+from typing import IO, Any
 
 from maxlogit.files.formats import TABLE_FORMATS, detect_format
 from maxlogit.files.source import Source
@@ -24,7 +24,13 @@ class DataFile(Source):
     def __init__(self, path: str, options: FileOptions, begin: Callable[..., None]) -> None:
         self.options, self.begin = options, begin
         self._open_files: list[IO[bytes]] = []
+        self._remembered: dict[Hashable, Any] = {}
         super().__init__(path, self.options.encoding)
+
+    def remembered(self, key: Hashable, find: Callable[[], Any]) -> Any:
+        if key not in self._remembered:
+            self._remembered[key] = find()
+        return self._remembered[key]
 
     @cached_property
     def format(self) -> str:

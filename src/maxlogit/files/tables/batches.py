@@ -1,32 +1,30 @@
 """Reading tables with the schema that training settled, a batch of rows at a time."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
-from maxlogit.files.source import Readable, Source
+from maxlogit.files.source import Readable
 from maxlogit.files.tables.columns import ColumnReader
 from maxlogit.files.tables.dates import date_order
-from maxlogit.files.tables.frame import Frame
 from maxlogit.files.tables.grid import Chunk, Grid, TableOptions, open_grid
 from maxlogit.files.tables.names import NameIndex
 from maxlogit.files.tables.schema import Schema
+from maxlogit.files.tables.training import Table
 
 
 @dataclass
-class Batch(Frame):
-    """Consecutive rows of one file. A cell that cannot be read is null in `frame`."""
+class Batch(Table):
+    """Consecutive rows of one file, with the notes that no earlier batch had."""
 
     problems: dict[int, str]  # index within the batch: why that row should get no prediction
     carried: dict[str, pa.Array]  # columns to copy to the output, as the file has them
-    notes: list[str]  # sentences for the user that no earlier batch had
 
 
 def read_batches(
-    sources: Readable | Sequence[Readable],
+    source: Readable,
     schema: Schema,
     options: TableOptions | None = None,
     *,
@@ -34,7 +32,7 @@ def read_batches(
     carry: Sequence[str] | None = None,
     strict: bool = False,
 ) -> Iterator[Batch]:
-    """Yield every row of one or more files in order, in bounded memory, typed as in training.
+    """Yield every row of a file in order, in bounded memory, typed as in training.
 
     Columns are matched by name, or by position if training had no header. A category's
     dictionary is the schema's levels and then any new ones, so codes agree between batches.
@@ -49,18 +47,16 @@ def read_batches(
         for column in schema.columns
         if with_target or column.name != schema.target
     }
-    options = options or TableOptions()
     every_row = not (with_target or strict)  # so that predictions line up with the input
-    for source in [sources] if isinstance(sources, str | os.PathLike | Source) else sources:
-        grid = open_grid(source, options, () if schema.positions else list(readers), every_row)
-        if schema.positions and grid.separator:
-            grid = _without_header(grid, schema)
-        for batch in _file_batches(grid, schema, readers, carry):
-            if strict and batch.problems:
-                first = min(batch.problems)
-                where = f"{grid.source.name}, row {batch.rows[first]}"
-                raise ValueError(f"{where}: {batch.problems[first]}.")
-            yield batch
+    grid = open_grid(source, options, () if schema.positions else list(readers), every_row)
+    if schema.positions and grid.separator:
+        grid = _without_header(grid, schema)
+    for batch in _file_batches(grid, schema, readers, carry):
+        if strict and batch.problems:
+            first = min(batch.problems)
+            where = f"{grid.source.name}, row {batch.rows[first]}"
+            raise ValueError(f"{where}: {batch.problems[first]}.")
+        yield batch
 
 
 def _without_header(grid: Grid, schema: Schema) -> Grid:
@@ -108,7 +104,7 @@ def _file_batches(
             problems[int(np.searchsorted(chunk.rows, row))] = problem
         notes, n_told = grid.notes[n_told:], len(grid.notes)
         copies = {name: chunk.columns[name] for name in carried}
-        yield Batch(pa.table(columns), schema, chunk.rows, problems, copies, notes)
+        yield Batch(pa.table(columns), schema, chunk.rows, notes, problems, copies)
         chunk = following
 
 

@@ -29,7 +29,9 @@ class JsonGrid(Grid):
     """
 
     def prepare(self) -> None:
-        self._is_array = self.source.head().lstrip().startswith("[")
+        source, self._array = self.source, None
+        if source.head().lstrip().startswith(("[", "{\n")):
+            self._array = source.remembered("lines", partial(_as_lines, source))
         nested = [*filter(None, islice(_records(next(self._blocks(), b"")), SAMPLE_ROWS))]
         try:
             self._texts = pa.struct(_text_fields(nested))  # or Arrow would read some as times
@@ -41,9 +43,7 @@ class JsonGrid(Grid):
             for names in map_in_order(self._keys, self._blocks()):  # any record may bring one
                 keys |= names
         if not keys:
-            raise ValueError(
-                f'{self.source.name} has no JSON objects, such as {{"x": 1}}, one a line.'
-            )
+            raise ValueError(f'{source.name} has no JSON objects, such as {{"x": 1}}, one a line.')
         self.names = list(keys)
         self.sample = {
             name: [cell for record in first if isinstance(cell := record.get(name), str)]
@@ -59,9 +59,7 @@ class JsonGrid(Grid):
             next_row += len(chunk.rows)
 
     def _blocks(self) -> Iterator[bytes]:
-        if self._is_array:
-            return iter(self.source.remembered("lines", partial(_as_lines, self.source)))
-        return map(unix_lines, self.source.blocks())
+        return map(unix_lines, self.source.blocks()) if self._array is None else iter(self._array)
 
     def _keys(self, block: bytes) -> dict[str, None]:
         if (table := self._table(block)) is not None:
@@ -112,6 +110,7 @@ def _read(block: bytes, schema: pa.Schema | None = None) -> pa.Table:
 def _as_lines(source: Source) -> list[bytes]:
     """Return an array's items as blocks of lines."""
     text = unix_lines(b"".join(source.blocks())).strip()
+    text = b"[%s]" % text if text.startswith(b"{") else text  # one object, over many lines
     if text.endswith(b"]"):
         # A cut within a string or an inner list leaves lines that do not parse.
         lines = _BETWEEN_OBJECTS.sub(b"}\n{", text[1:-1].replace(b"\n", b" ")).split(b"\n")

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from difflib import get_close_matches
 
+from maxlogit import errors
 from maxlogit.files.tables.numbers import normalized
 
 _WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:[.,]00?)?")
@@ -54,17 +55,19 @@ class NameIndex:
             return self._names[int(name) - (int(name) > 0)]
         raise self.not_found(name)
 
+    def listed(self) -> str:
+        return listing(self._names)
+
     def not_found(self, name: str) -> ValueError:
         close = get_close_matches(name_key(name), self._by_key, n=1, cutoff=0.5)
         hint = f"Did you mean {self._by_key[close[0]][0]!r}? " if close else ""
         return ValueError(
-            f"{self._file} has no column {name!r}. {hint}Its columns are {listing(self._names)}."
+            f"{self._file} has no column {name!r}. {hint}Its columns are {self.listed()}."
         )
 
 
 def listing(values: Sequence[str], limit: int = 25) -> str:
-    more = f" and {len(values) - limit:,} more" if len(values) > limit else ""
-    return ", ".join(map(quoted, values[:limit])) + more
+    return errors.listing(map(quoted, values), len(values), limit)
 
 
 def quoted(text: str) -> str:

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from maxlogit.files.source import Readable
 from maxlogit.files.tables import inference, screening
 from maxlogit.files.tables.columns import Cells, ColumnReader, encoded
-from maxlogit.files.tables.frame import Frame
 from maxlogit.files.tables.grid import Chunk, Grid, TableOptions, open_grid
 from maxlogit.files.tables.names import NameIndex, quoted
 from maxlogit.files.tables.schema import Column, Schema
@@ -34,10 +33,13 @@ class Roles:
 
 
 @dataclass
-class Table(Frame):
-    """A whole table. `notes` are sentences for the user, one for each column left out too."""
+class Table:
+    """`frame` holds float64, boolean, dictionary-encoded and text columns; missing is null."""
 
-    notes: list[str]
+    frame: pa.Table
+    schema: Schema
+    rows: NDArray[np.int64]  # each row's number in its file, as a spreadsheet counts
+    notes: list[str]  # sentences for the user
 
 
 def read_table(
@@ -111,6 +113,10 @@ class _Builder:
         self.schema = Schema([], roles.target, positions=None if grid.has_header else grid.names)
         self.schema.separator = grid.separator
         self.schema.left_out = dict.fromkeys(roles.drop, "--drop names it")
+        unread = set(grid.names).difference(names)
+        self.schema.identifiers = [
+            name for name in grid.names if name in unread and screening.has_identifier_name(name)
+        ]
         self.is_only_feature = len(names) - (roles.target is not None) == 1
         self.is_whole = True
         self.chunks: list[Chunk] = []

@@ -28,16 +28,15 @@ def write_table(
     batches: Iterable[Mapping[str, Any]],
     *,
     inputs: Iterable[Readable] = (),
-    format: str | None = None,
 ) -> None:
     """Write batches, each a mapping from column name to a NumPy or Arrow array or a list.
 
-    `path` None or "-" is standard output. The format is `format`, else the extension's, else CSV;
+    `path` None or "-" is standard output. The format is the extension's, else CSV;
     `.gz` compresses. None and NaN are written as missing. A file appears whole or not at all, and
     one of `inputs` is refused before any batch is asked for. In CSV and TSV, text that a
     spreadsheet would run as a formula gets a leading apostrophe; numbers such as -1 do not.
     """
-    format = _output_format(path, format)
+    format = _output_format(path)
     with open_output(path, inputs) as file:
         tables = _tables(batches)
         first = next(tables, None)
@@ -55,12 +54,12 @@ def write_table(
             file.write(text)
 
 
-def _output_format(path: Destination, format: str | None) -> str:
-    name = format.lower() if format else format_suffix(path or "").lstrip(".")
+def _output_format(path: Destination) -> str:
+    name = format_suffix(path or "").lstrip(".")
     name = _ALIASES.get(name, name)
     if name in OUTPUT_FORMATS:
         return name
-    if format or name in _WORKBOOKS:
+    if name in _WORKBOOKS:
         raise ValueError(f"Cannot write {name} files. Choose from {', '.join(OUTPUT_FORMATS)}.")
     return "csv"
 

@@ -204,6 +204,7 @@ def _joined(batches: list[Batch]) -> Batch:
         pa.concat_tables(batch.frame for batch in batches).combine_chunks(),
         batches[0].schema,
         np.concatenate([batch.rows for batch in batches]),
+        [note for batch in batches for note in batch.notes],
         {
             start + row: why
             for start, batch in zip(starts, batches, strict=False)
@@ -213,5 +214,4 @@ def _joined(batches: list[Batch]) -> Batch:
             name: pa.concat_arrays([batch.carried[name].cast(pa.string()) for batch in batches])
             for name in batches[0].carried
         },
-        [note for batch in batches for note in batch.notes],
     )

@@ -5,10 +5,9 @@ from functools import cached_property
 
 import pyarrow as pa
 
-from maxlogit.errors import listing
 from maxlogit.files.tables.grid import Grid, open_grid
 from maxlogit.files.tables.inference import infer_column
-from maxlogit.files.tables.names import NameIndex, label_key, quoted
+from maxlogit.files.tables.names import NameIndex, label_key
 from maxlogit.files.tables.schema import Column, Schema
 from maxlogit.models.encoding import Column as ModelColumn
 from maxlogit.workflow.inputs import DataFile
@@ -42,10 +41,9 @@ class SchemaMaker:
 
     def only_other(self, option: str, purpose: str) -> str:
         if len(others := self.others()) != 1:
-            names = self.grid.names
             raise ValueError(
                 f"Name the column that holds the {purpose} with {option}. The columns of "
-                f"{self._file.name} are {listing(map(quoted, names), len(names))}."
+                f"{self._file.name} are {self.index.listed()}."
             )
         return others[0]
 

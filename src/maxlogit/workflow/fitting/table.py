@@ -102,10 +102,9 @@ def resolve_columns(file: DataFile, columns: ColumnOptions) -> ColumnOptions:
     if columns.target is None and columns.formula is None:
         others = [name for name in names if name not in (*single.values(), *columns.drop)]
         if columns.text is None or len(others) != 1:
-            shown = listing(map(quoted, names), len(names), 25)
             raise ValueError(
                 "Name the column to predict with --target (-1 is the last), or give a --formula. "
-                f"The columns of {file.name} are {shown}."
+                f"The columns of {file.name} are {index.listed()}."
             )
         columns = replace(columns, target=others[0])
     return columns
@@ -165,6 +164,7 @@ def read_training_table(file: DataFile, columns: ColumnOptions, refuse_gaps: boo
             f"{place(~complete_rows(read.frame, [name]))}: {quoted(name)} is missing. Fill it in, "
             "or give --missing drop or --missing indicator."
         )
+    read.schema.identifiers += columns.given(["group"]).values()
     retyping = Retyping(read.schema, table.features)
     frame = retyping.frame(read.frame)
     if columns.formula is not None:  # so that C(race) has the level 2, not 2.0
