@@ -82,3 +82,12 @@ def test_a_comma_in_every_message_is_no_separator(write):
 def test_a_broken_json_line_is_one_bad_row(write, schema):
     columns, problems = read(write('{"x": 1, "code": 2}\n{"x": \n', "new.jsonl"), schema)
     assert (columns["code"], problems) == (["2", None], {2: "not a JSON object"})
+
+
+@pytest.mark.parametrize("mark", ["NULL", "NaN", "?"])
+def test_a_wide_file_may_first_show_a_mark_for_missing_late(write, monkeypatch, mark):
+    monkeypatch.setattr("maxlogit.files.tables.delimited.SAMPLE_ROWS", 20)
+    rows = [[f"x{j}" for j in range(250)], *([str(i + 0.5)] * 250 for i in range(30))]
+    rows[-1][7] = mark
+    table = read_table(write("".join(",".join(row) + "\n" for row in rows)))
+    assert table.frame["x7"].to_pylist()[-2:] == [28.5, None]

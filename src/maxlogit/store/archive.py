@@ -129,7 +129,9 @@ def _encode(value: Any, members: dict[str, Any]) -> Any:
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, list | tuple):
-        return value if _is_plain(value) else [_encode(item, members) for item in value]
+        if _is_plain(value):
+            return value
+        return [item if type(item) in _PLAIN else _encode(item, members) for item in value]
     if isinstance(value, dict):
         keys, values = list(value), _encode(list(value.values()), members)
         if _TAG not in value and all(isinstance(key, str) for key in keys):
@@ -173,12 +175,14 @@ class _Reader:
 
     def decode(self, value: Any) -> Any:
         if isinstance(value, list):
-            return value if _is_plain(value) else [self.decode(item) for item in value]
+            if _is_plain(value):
+                return value
+            return [self.decode(item) if isinstance(item, list | dict) else item for item in value]
         if not isinstance(value, dict):
             return value
         match value.get(_TAG):
             case None:
-                return {key: self.decode(item) for key, item in value.items()}
+                return dict(zip(value, self.decode(list(value.values())), strict=True))
             case "float":
                 return float(value["value"])
             case "dict":

@@ -57,7 +57,7 @@ def encoded(cells: Cells) -> pa.DictionaryArray:
     return cells.cast(pa.dictionary(pa.int32(), pa.string(), cells.type.ordered))
 
 
-def _is_finite(values: Cells) -> bool:
+def is_finite(values: Cells) -> bool:
     return math.isfinite(pc.sum(values).as_py() or 0)
 
 
@@ -105,14 +105,14 @@ class ColumnReader:
             return cells, {}
         if kind == "integer" and pa.types.is_signed_integer(cells.type):
             return cells.cast(pa.int64()), {}
-        if kind == "number" and cells.type == _FLOAT and _is_finite(cells):
+        if kind == "number" and cells.type == _FLOAT and is_finite(cells):
             return cells, {}
 
         if kind == "boolean":
             values, problems = self._each_distinct(cells, lambda cell: _TRUTH.get(label_key(cell)))
             return values.cast(pa.bool_()), problems
         values, problems = self._dates(cells) if kind == "date" else self._numbers(cells)
-        if not _is_finite(values):
+        if not is_finite(values):
             problems |= self._reasons(cells, pc.is_inf(values), "is not a finite number")
             values = pc.if_else(pc.is_finite(values), values, None)
         if kind == "integer":

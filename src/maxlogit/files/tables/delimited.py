@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -70,6 +70,9 @@ class DelimitedGrid(Grid):
         self._layout = layout = find_layout(rows, self)
         self.names, self.has_header, self.notes = layout.names, bool(layout.header), layout.notes
         self.sample = layout.sample(rows)
+        # Arrow indexes these anew for each column. Any others are found when a block is reread.
+        seen = MISSING.intersection(chain([""], *rows)) if layout.width > 200 else MISSING
+        self._gaps = sorted(seen)
         self._top_rows = rows[: layout.first_row]
         self._opens_empty = re.compile(rb'\n[ "]*%s' % re.escape(self.separator.encode()))
 
@@ -172,7 +175,7 @@ class DelimitedGrid(Grid):
             ),
             pyarrow.csv.ConvertOptions(
                 column_types=dict(zip(keys, types, strict=True)),
-                null_values=list(MISSING),
+                null_values=self._gaps,
                 decimal_point=point,
                 check_utf8=False,
             ),

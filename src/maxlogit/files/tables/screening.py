@@ -1,13 +1,12 @@
 """Spotting columns that a model cannot use: identifiers, free text, constants and leaks."""
 
 import re
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from maxlogit.files.tables.columns import Cells, as_text, encoded
+from maxlogit.files.tables.columns import Cells, as_text, encoded, is_finite
 
 ROW_NUMBER = "it numbers the rows"
 IDENTIFIER = "it is an identifier"
@@ -39,6 +38,14 @@ def has_identifier_name(name: str) -> bool:
     return bool(_IDENTIFIER_NAME.fullmatch(name))
 
 
+def plainly_measures(cells: Cells) -> bool:
+    """Whether a column has finite fractions that vary, and so needs none of the tests below."""
+    if not pa.types.is_float64(cells.type) or cells.null_count:
+        return False
+    first = set(cells.chunk(0).to_numpy()[:12].tolist())
+    return len(first) > 6 and any(value % 1 for value in first) and is_finite(cells)
+
+
 def why_not_labels(name: str, runs: list[pa.DictionaryArray]) -> str | None:
     """Return why a column of words is no category: nearly every row has its own."""
     coded = encoded(pa.chunked_array(runs))
@@ -61,8 +68,6 @@ def why_not_labels(name: str, runs: list[pa.DictionaryArray]) -> str | None:
 
 def why_not_numbers(name: str, values: Cells, untitled: bool) -> str | None:
     """Return why a column of numbers measures nothing. pandas and R leave an index `untitled`."""
-    if any(value % 1 for value in _first(values)):
-        return None
     first = values[:200].drop_null().to_numpy()
     named = untitled or has_identifier_name(name)
     weakly_named = bool(_WEAK_NAME.fullmatch(name) or _CODE_NAME.fullmatch(name))
@@ -103,8 +108,6 @@ def gives_away(values: Cells, classes: np.ndarray, n_classes: int) -> bool:
     if values.null_count and _determines(values.is_null(), classes, 2):
         return True
     most = len(classes) // 10 if pa.types.is_dictionary(values.type) else n_classes
-    if len(set(_first(values))) > most:
-        return False
     return all(_determines(values[:n], classes[:n], most) for n in (100, len(classes)))
 
 
@@ -116,11 +119,6 @@ def _determines(values: Cells, classes: np.ndarray, most_values: int) -> bool:
     return len(coded.dictionary) <= most_values and bool((class_of[codes] == classes).all())
 
 
-def _first(values: Cells) -> list[Any]:
-    """A few values settle most questions, at less cost than any call into Arrow."""
-    return [value for value in values[:8].to_pylist() if value is not None]
-
-
 def why_no_information(values: Cells) -> str | None:
     if values.null_count == len(values):
         return EMPTY
@@ -128,5 +126,5 @@ def why_no_information(values: Cells) -> str | None:
         return None
     if pa.types.is_dictionary(values.type):
         return CONSTANT if len(pc.unique(values)) == 1 else None
-    varies = len(set(_first(values))) > 1 or len(pc.unique(values)) > 1
+    varies = len(pc.unique(values[:100])) > 1 or len(pc.unique(values)) > 1
     return None if varies else CONSTANT

@@ -109,6 +109,7 @@ class _Builder:
         self.grid, self.roles, self.file = grid, roles, grid.source.name
         self.marks = grid.decimal_marks()
         self.values: dict[str, Cells] = {}
+        self.measures: set[str] = set()
         self.notes: list[str] = []
         self.schema = Schema([], roles.target, positions=None if grid.has_header else grid.names)
         self.schema.separator = grid.separator
@@ -139,6 +140,11 @@ class _Builder:
         pieces = [chunk.columns.pop(name) for chunk in self.chunks]
         runs = [pa.chunked_array(list(run)) for _, run in groupby(pieces, lambda cells: cells.type)]
         is_target = name == self.roles.target
+        if not forced and len(runs) == 1 and screening.plainly_measures(runs[0]):
+            self.schema.columns.append(Column(name, "number", decimal=self.marks[name]))
+            self.values[name] = runs[0]
+            self.measures.add(name)
+            return None
         if name in self.roles.text:
             column = Column(name, "text")
         elif name in self.roles.categorical or name in self.grid.categorical:
@@ -254,11 +260,8 @@ class _Builder:
         if len(classes) < 30 or len(classes) - counts.max() < 5 or is_sorted_part:
             return []
         features = self.schema.features
-        leaks = [
-            name
-            for name in features
-            if name not in forced and screening.gives_away(frame[name], classes, len(counts))
-        ]
+        suspects = (name for name in features if not (name in forced or name in self.measures))
+        leaks = [s for s in suspects if screening.gives_away(frame[s], classes, len(counts))]
         return leaks if len(leaks) < len(features) else []
 
     def _without_unused_levels(self, frame: pa.Table) -> pa.Table:
