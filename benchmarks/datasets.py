@@ -23,14 +23,20 @@ def existing(path: Path, remedy: str = "give the data folder with --data") -> Pa
     return path
 
 
-def a9a(data: Path) -> tuple[sp.csr_matrix, np.ndarray]:
-    X, labels = load_svmlight_file(existing(data / "libsvm/a9a.gz"))
+def libsvm(name: str, data: Path) -> tuple[sp.csr_matrix, np.ndarray]:
+    X, labels = load_svmlight_file(existing(data / "libsvm" / name))
     return _with_int32_indices(X), _codes(labels)
 
 
-def letter(data: Path) -> tuple[np.ndarray, np.ndarray]:
-    frame = pd.read_csv(existing(data / "dense/letter.csv.gz"))
-    return np.array(frame.drop(columns="lettr"), dtype=float, order="C"), _codes(frame["lettr"])
+def dense_table(name: str, label: str, data: Path) -> tuple[np.ndarray, np.ndarray]:
+    frame = pd.read_csv(existing(data / f"dense/{name}.csv.gz"))
+    return np.array(frame.drop(columns=label), dtype=float, order="C"), _codes(frame[label])
+
+
+def sms(data: Path) -> tuple[sp.csr_matrix, np.ndarray]:
+    lines = existing(data / "text/SMSSpamCollection").read_text("utf-8").splitlines()
+    labels, texts = zip(*(line.split("\t", 1) for line in lines), strict=True)
+    return TfidfVectorizer().fit_transform(texts), _codes(labels)
 
 
 def banking(data: Path) -> tuple[sp.csr_matrix, np.ndarray]:

@@ -19,6 +19,7 @@ class Problem:
     y: np.ndarray
     Cs: np.ndarray
     l1_ratio: float = 0.0
+    weight: np.ndarray | None = None
 
     @property
     def C(self) -> float:
@@ -27,11 +28,15 @@ class Problem:
     @property
     def alphas(self) -> np.ndarray:
         """The same penalties, for libraries that minimise the mean loss."""
-        return 1 / (self.Cs * len(self.y))
+        return 1 / (self.Cs * (len(self.y) if self.weight is None else self.weight.sum()))
 
     @property
     def n_classes(self) -> int:
         return int(self.y.max()) + 1
+
+    @property
+    def fit_options(self) -> dict[str, np.ndarray]:
+        return {} if self.weight is None else {"sample_weight": self.weight}
 
     def nbytes(self) -> int:
         if isinstance(self.X, pd.DataFrame):
@@ -44,8 +49,10 @@ class Problem:
         """Return the objective at each C."""
         values = []
         for C, coef, intercept in zip(self.Cs, *weights, strict=True):
-            coef = np.reshape(coef, (-1, self.X.shape[1]))
-            values.append(objective(self.X @ coef.T + intercept, self.y, coef, C, self.l1_ratio))
+            coef = np.reshape(coef, (-1, self.X.shape[1])).astype(np.float64)
+            X = self.X if sp.issparse(self.X) else np.asarray(self.X)
+            scores = X @ coef.T + intercept
+            values.append(objective(scores, self.y, coef, C, self.l1_ratio, self.weight))
         return values
 
 
@@ -56,7 +63,12 @@ def first_lasso_C(X: Any, y: np.ndarray) -> float:
 
 
 def objective(
-    scores: np.ndarray, y: np.ndarray, coef: np.ndarray, C: float, l1_ratio: float = 0.0
+    scores: np.ndarray,
+    y: np.ndarray,
+    coef: np.ndarray,
+    C: float,
+    l1_ratio: float = 0.0,
+    weight: np.ndarray | None = None,
 ) -> float:
     """Return sum_i -log P(y_i | scores_i) + (l1_ratio |w|_1 + (1 - l1_ratio) |w|^2 / 2) / C."""
     scores = np.asarray(scores, dtype=np.float64).reshape(len(y), -1)
@@ -66,4 +78,4 @@ def objective(
         scores = scores - scores.max(axis=1, keepdims=True)
         losses = np.log(np.exp(scores).sum(axis=1)) - scores[np.arange(len(y)), y]
     penalty = l1_ratio * np.abs(coef).sum() + (1 - l1_ratio) * np.square(coef).sum() / 2
-    return float(losses.sum() + penalty / C)
+    return float((losses.sum() if weight is None else weight @ losses) + penalty / C)

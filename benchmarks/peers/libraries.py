@@ -70,7 +70,7 @@ def glum_model(problem: Problem, tol: float, solver: str) -> Any:
 def glum(problem: Problem, clock: Clock, tol: float, solver: str) -> Weights:
     model = glum_model(problem, tol, solver)
     with clock:
-        model.fit(problem.X, problem.y)
+        model.fit(problem.X, problem.y, **problem.fit_options)
     if model.alpha_search:
         return model.coef_path_, model.intercept_path_
     return [model.coef_], [model.intercept_]
@@ -120,7 +120,7 @@ def _fit_each(
     with clock:
         for value in values:
             setattr(model, parameter, value)
-            model.fit(problem.X, problem.y)
+            model.fit(problem.X, problem.y, **problem.fit_options)
             coefs.append(model.coef_.copy())
             intercepts.append(np.copy(model.intercept_))
     return coefs, intercepts

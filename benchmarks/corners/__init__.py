@@ -1,0 +1,1 @@
+"""A sweep of fits that no race covers, each beside the peers that could come close to it."""
