@@ -31,7 +31,8 @@ class Sparse(Design):
         self.shape = (self._stop - start, matrix.shape[1])
         self.n_stored = int(starts[-1] - starts[0])
         self.compiled = self.n_stored > LARGE_STORED_VALUES if compiled is None else compiled
-        self._matrix: sparse.csr_array | None = None
+        whole = isinstance(matrix, sparse.csr_array) and self.shape == matrix.shape
+        self._matrix: sparse.csr_array | None = matrix if whole else None
 
     def rows(self, index: RowIndex) -> Self:
         if not isinstance(index, slice):

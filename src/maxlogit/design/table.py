@@ -15,7 +15,7 @@ from maxlogit.design.dense import Dense
 
 
 class Codes(Design):
-    """One indicator column per level. A negative code is a row of zeros."""
+    """One indicator column per level. The code -1 is a row of zeros."""
 
     def __init__(self, codes: Array, n_levels: int, compiled: bool = False) -> None:
         self.codes = codes
@@ -35,15 +35,15 @@ class Codes(Design):
         if self.compiled:
             kernels.codes.gather(self.codes, coef, out)
         else:
-            present = self.codes >= 0
-            out[present] += coef[self.codes[present]]
+            out += np.vstack([coef, np.zeros(coef.shape[1])]).take(self.codes, axis=0, mode="wrap")
 
     def add_totals(self, mass: Array, out: Array) -> None:
         if self.compiled:
             kernels.codes.scatter(self.codes, mass, out)
         else:
-            present = self.codes >= 0
-            np.add.at(out, self.codes[present], mass[present])
+            bins = np.add(self.codes, 1, dtype=np.intp)
+            for k in range(mass.shape[1]):
+                out[:, k] += np.bincount(bins, mass[:, k], len(out) + 1)[1:]
 
     def add_moments(self, mass: Array, origin: Array, out: Array) -> None:
         totals = np.zeros((self.shape[1], mass.shape[1]))
@@ -54,6 +54,9 @@ class Codes(Design):
         present = self.codes >= 0
         starts = np.concatenate([[0], np.cumsum(present)])
         return sparse.csr_array((np.ones(starts[-1]), self.codes[present], starts), self.shape)
+
+    def to_dense(self) -> Array:
+        return (self.codes[:, None] == np.arange(self.shape[1])).astype(np.float64)
 
     def partitions(self) -> list[slice]:
         return [slice(0, self.shape[1])] if self.codes.min() >= 0 else []

@@ -30,6 +30,12 @@ def _blas_libraries() -> list[Any]:
     return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
+@cache
+def _keep_freed_memory() -> None:
+    """glibc hands back every block larger than any yet freed, so each pass would fault anew."""
+    np.empty(30 * 2**20, np.uint8)
+
+
 class _Shared:
     """What concurrent fits share: the workers, and the BLAS settings to restore."""
 
@@ -49,6 +55,7 @@ class _Shared:
     def enter(self) -> None:
         with self.lock:
             if not self.users:
+                _keep_freed_memory()
                 self.blas_threads = [library.num_threads for library in _blas_libraries()]
                 for library in _blas_libraries():
                     library.set_num_threads(1)

@@ -29,7 +29,7 @@ def check_number(
 
 
 def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:
-    if np.ndim(value) or value not in choices:
+    if isinstance(value, np.ndarray | list) or value not in choices:
         raise ValueError(
             f"{name} is {value!r}, but must be one of {', '.join(map(repr, choices))}."
         )

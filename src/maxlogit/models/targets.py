@@ -128,7 +128,7 @@ def factorise_labels(y: Any) -> tuple[Array, Array]:
         if labels.dtype.kind == "f":
             _check_whole(labels)
         if int(high) - int(low) == 1 or np.count_nonzero(is_high | (labels == low)) == len(labels):
-            return np.unique([low, high]), is_high.view(np.uint8)
+            return np.array([low, high][: 1 + (high > low)]), is_high.view(np.uint8)
     # Sorting a few labels and looking up the rest is far quicker than sorting them all.
     classes = np.unique(labels[:: len(labels) // 2000 + 1])
     codes = np.searchsorted(classes, labels)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy import special
 from maxlogit import kernels
 from maxlogit.arrays import Array, RowIndex
 from maxlogit.design.base import Design, dense_gram_cost
+from maxlogit.objective.links import Labels, softmax_hessian
 
 ZERO_SCORE = -1
 """In `Family.contrasts`, the position of a score that is fixed at zero."""
@@ -90,6 +92,18 @@ class Family(ABC):
         The loss falls as any of these differences grows. Cases of zero weight have none.
         """
 
+    def _plain_link(self, scores: Array) -> tuple[float, Array] | None:
+        """Return what `link` does, the quick way, unless labels are soft or the odds overflow."""
+        if self.target.dtype.kind == "f":
+            return None
+        link = self._labels.at(np.ascontiguousarray(scores.T))
+        loss = link.loss()
+        return (loss, np.ascontiguousarray(link.residual.T)) if loss < np.inf else None
+
+    @cached_property
+    def _labels(self) -> Labels:
+        return Labels(self.target, self.weight, self.n_scores, np.float64)
+
     def _counted(self, flags: Array) -> Array:
         return flags if self.weight is None else flags & (self.weight > 0)[:, None]
 
@@ -102,6 +116,8 @@ class Binary(Family):
             residual = np.empty_like(scores)
             loss = kernels.binary.link(scores.ravel(), self.target, self.weight, residual.ravel())
             return loss, residual
+        if found := self._plain_link(scores):
+            return found
         losses, residual = self.link_by_row(scores)
         return float(losses.sum()), residual
 
@@ -161,24 +177,16 @@ class Multinomial(Family):
     """
 
     def link(self, scores: Array, compiled: bool) -> tuple[float, Array]:
-        if self.target.ndim == 2:
-            log_prob = special.log_softmax(scores, axis=1)
-            loss = -self.weighted(self.target * np.where(self.target > 0, log_prob, 0.0)).sum()
-            return float(loss), self.weighted(np.exp(log_prob) - self.target)
-        if compiled:
+        if compiled and self.target.ndim == 1:
             residual = np.empty_like(scores)
             return kernels.softmax.link(scores, self.target, self.weight, residual), residual
-        n = len(scores)
-        own, shifted = self.target * n + np.arange(n), _shifted_by_class(scores)
-        odds = np.exp(shifted)
-        own_odds = odds.ravel()[own]
-        # Summing the rivals alone keeps their digits when the label's probability is near 1.
-        odds.ravel()[own] = 0.0
-        rivals = odds.sum(axis=0)
-        odds.ravel()[own] = -rivals
-        odds *= (1.0 if self.weight is None else self.weight) / (own_odds + rivals)
-        losses = np.log1p(rivals + (own_odds - 1)) - shifted.ravel()[own]
-        return float(self.weighted(losses[:, None]).sum()), odds.T.copy()
+        if found := self._plain_link(scores):
+            return found
+        log_prob, shares = special.log_softmax(scores, axis=1), self.observed()
+        loss = -self.weighted(shares * np.where(shares > 0, log_prob, 0.0)).sum()
+        residual, top = np.exp(log_prob) - shares, (np.arange(len(scores)), scores.argmax(axis=1))
+        residual[top] -= residual.sum(axis=1)  # Keeps the digits of a probability near 1.
+        return float(loss), self.weighted(residual)
 
     def curvature(self, scores: Array, compiled: bool) -> Array:
         if not compiled:
@@ -195,21 +203,11 @@ class Multinomial(Family):
         return self.weighted(state * (1 - state))
 
     def hessian(self, design: Design, state: Array, centre: Array, dtype: DTypeLike) -> Array:
-        """Block (k, l) is Z' diag(p_k ([k = l] - p_l)) Z."""
-        n, n_classes = state.shape
-        scale = np.ones(n) if self.weight is None else np.sqrt(self.weight)
+        scale = np.ones(len(state)) if self.weight is None else np.sqrt(self.weight)
         columns = np.ascontiguousarray(design.centred(centre, scale, dtype).T)
-        width = len(columns)
         # Products of smaller probabilities would be denormal numbers, which are very slow.
-        prob = np.ascontiguousarray(
-            np.where(state > np.finfo(columns.dtype).tiny ** 0.4, state, 0).T
-        )
-        crossed = (prob.astype(dtype)[:, None] * columns).reshape(-1, n)
-        blocks = -(crossed @ crossed.T).reshape(n_classes, width, n_classes, width)
-        crossed = ((prob * (1 - prob)).astype(dtype)[:, None] * columns).reshape(-1, n)
-        each = np.arange(n_classes)
-        blocks[each, :, each, :] = (crossed @ columns.T).reshape(n_classes, width, width)
-        return blocks.reshape(n_classes * width, -1)
+        prob = np.where(state > np.finfo(columns.dtype).tiny ** 0.4, state, 0)
+        return softmax_hessian(prob.T.astype(dtype, order="C"), columns)
 
     def guarded(self, scores: Array) -> Array:
         labels = self.target if self.target.ndim == 1 else self.target.argmax(axis=1)

@@ -40,6 +40,10 @@ class Penalty:
         """Which rows of the coefficients no penalty covers."""
         return (self.ridge if self.lasso is None else self.ridge + self.lasso)[:, 0] == 0
 
+    def value(self, coef: Array) -> float:
+        value = np.vdot(self.ridge * coef, coef) / 2
+        return float(value if self.lasso is None else value + self.lasso.T.dot(np.abs(coef)).sum())
+
     def clip(self, coef: Array) -> Array:
         """Return the nearest coefficients within the bounds."""
         if self.lower is None and self.upper is None:
@@ -107,12 +111,10 @@ class Objective:
 
     def point(self, coef: Array, loss: float, gradient: Array, scores: Array) -> Point:
         """Add the penalty to the likelihood's own value and gradient, which it takes over."""
-        pull = self.penalty.ridge * coef
-        value = loss + np.vdot(pull, coef) / 2
-        if self.penalty.lasso is not None:
-            value += (self.penalty.lasso.T @ np.abs(coef)).sum()
-        gradient += pull
-        return Point(coef, float(value), self.masked(gradient), loss, scores)
+        gradient += self.penalty.ridge * coef
+        return Point(
+            coef, float(loss + self.penalty.value(coef)), self.masked(gradient), loss, scores
+        )
 
     def repenalised(self, point: Point, earlier: "Objective") -> Point:
         """Return the point of an objective that differs only in penalty, without a pass."""

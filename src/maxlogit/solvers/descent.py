@@ -1,13 +1,13 @@
 """The one loop that every method runs in."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from maxlogit.arrays import Array
-from maxlogit.objective.penalised import Point
+from maxlogit.objective.penalised import Objective, Point
 from maxlogit.solvers.history import History
 from maxlogit.solvers.line_search import search
 from maxlogit.solvers.method import Method, Proposal, Step
@@ -37,6 +37,10 @@ class Solution:
         return self.stop == "converged"
 
 
+Run = Callable[[Sequence[Objective], Array | Point | None, Accuracy], Iterator[Solution]]
+"""Fits objectives in turn: from a start, or from the best that it can find."""
+
+
 def descend(
     method: Method,
     point: Point,
@@ -58,7 +62,7 @@ def descend(
         arrived = progress.arrived(point.value, proposal)
         if arrived and method.second_order:
             # The last step is not worth a pass, provided that it is as tiny as it claims to be.
-            if np.abs(proposal.step).max() <= last_move:
+            if proposal.score_error < np.inf or np.abs(proposal.step).max() <= last_move:
                 coef = objective.penalty.clip(point.coef + proposal.step)
                 return finish("converged", coef, proposal.decrement)
             if proposal.decrement <= _NEGLIGIBLE * point.value:

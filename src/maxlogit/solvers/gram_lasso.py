@@ -1,13 +1,13 @@
 """The proximal Newton step from an explicit Hessian, kept fresh by BFGS updates."""
 
 import numpy as np
-from scipy.linalg import blas
 
 from maxlogit.arrays import Array
 from maxlogit.objective.penalised import Objective, Point
 from maxlogit.solvers.ladder import Ladder
 from maxlogit.solvers.method import Step
 from maxlogit.solvers.quadratic import Quadratic, model_terms
+from maxlogit.solvers.secants import update_matrix
 
 
 class GramLasso:
@@ -50,21 +50,15 @@ class GramLasso:
         assert self._model is not None
         self._ladder.observe(step)
         self._steps += 1
-        move, matrix = step.new.coef - step.old.coef, self._model.matrix
-        turn = self._centred(step.new.gradient - step.old.gradient - objective.penalty.ridge * move)
+        move, turn = step.secant
+        turn = self._centred(turn - objective.penalty.ridge * move)
         move[-1] += self._centre @ move[:-1]
         move = move.ravel("F")
         self._travelled += move
-        image = matrix @ move
-        bend, modelled = move @ turn, move @ image
-        if modelled < 1e-13 * step.new.value:
-            return  # A step at the level of rounding would teach the matrix only noise.
-        if not 1e-2 * modelled < bend < 1e3 * modelled:
-            self._model = None  # Too far off to mend.
-            return
-        pair, weights = np.array([turn, image]), np.array([[1 / bend], [-1 / modelled]])
-        # The matrix is symmetric, so its transpose lets BLAS update it in place.
-        blas.dgemm(1.0, pair.T, pair * weights, beta=1.0, c=matrix.T, overwrite_c=True)
+        # A step at the level of rounding would teach the matrix only noise.
+        audible = step.decrement > 1e-13 * step.new.value
+        if audible and not update_matrix(self._model.matrix, move, turn):
+            self._model = None
 
     def recover(self) -> bool:
         self._model = None

@@ -33,6 +33,8 @@ class Proposal:
     """How fast the objective falls along the step: -gradient . step when it is smooth."""
     gap: float = 0.0
     """The method's own bound on how far the objective can still fall, if it has one."""
+    score_error: float = np.inf
+    """Its bound on what is left in any score after the step, if it has one."""
 
     @classmethod
     def along(cls, point: Point, step: Array) -> "Proposal":
@@ -49,6 +51,11 @@ class Step:
     score_change: float
     overshot: bool
     """Whether the line search had to cut it by more than half."""
+
+    @property
+    def secant(self) -> tuple[Array, Array]:
+        """The change of the coefficients, and of the gradient."""
+        return self.new.coef - self.old.coef, self.new.gradient - self.old.gradient
 
 
 class Method(ABC):

@@ -1,5 +1,6 @@
 """Running the solver asked for: from a good start, on one penalty or along a path."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
@@ -14,8 +15,9 @@ from maxlogit.solvers.descent import Solution, descend
 from maxlogit.solvers.history import History
 from maxlogit.solvers.method import Method, Settings
 from maxlogit.solvers.proximal import ProximalNewton, carries_hessian
-from maxlogit.solvers.quasi_newton import RefreshedNewton
 from maxlogit.solvers.registry import AUTO, choose
+from maxlogit.solvers.small.method import SmallNewton
+from maxlogit.solvers.small.plan import plan_for
 from maxlogit.solvers.stopping import Accuracy
 
 # A sample's own error is about its coefficients per row, so more accuracy would be wasted.
@@ -23,8 +25,6 @@ _SAMPLE_GAP = 0.3
 # On a cluster each step on the sample is a round, and the last one or two are not worth theirs.
 _REMOTE_SLACK, _MOST_REMOTE_GAP = 200, 0.05
 _SAMPLE_ITERATIONS = 25
-# Enough for a working set that is known to be incomplete.
-_ROUGH = Accuracy(3e-3, np.inf, np.inf)
 # A user who allows fewer iterations is counting them, and gets no uncounted ones.
 _COUNTED_ITERATIONS = 50
 
@@ -69,53 +69,62 @@ class _Series:
         self._max_iter = self._solver.max_iter if settings.max_iter is None else settings.max_iter
         self._takes_shortcuts = not self._solver.from_zero and self._max_iter >= _COUNTED_ITERATIONS
         self._screens = screening.applies(objectives[0])
+        self._shrinks = self._takes_shortcuts and row_space.suits(objectives[0])
         self._is_separated = None if self._screens else is_separated
         # A single fit keeps one history over all its working sets.
         alone = len(objectives) == 1
-        self._history = History(settings, with_coefs=not self._screens) if alone else None
+        whole = not (self._screens or self._shrinks)
+        self._history = History(settings, with_coefs=whole) if alone else None
 
     def settle_for(self, accuracy: Accuracy, max_iter: int) -> None:
         self._accuracy, self._max_iter = accuracy, max_iter
 
     def solutions(self, start: Array | Point | None) -> Iterator[Solution]:
-        first = self._objectives[0]
-        if start is None:
-            start = np.zeros(first.shape) if self._solver.from_zero else self._best_start(first)
-        point = start if isinstance(start, Point) else first.evaluate(start)
-        # The first pass doubles as the check of X, which would otherwise cost a pass of its own.
-        if not np.isfinite(point.value + np.vdot(point.gradient, point.gradient)):
-            raise NotFiniteError("The data hold NaN, infinity or values beyond 1e150. Remove them.")
+        objectives, accuracy = self._objectives, self._accuracy
         if self._screens:
-            return screening.screened(self._objectives, point, self._in_turn)
-        return self._in_turn(self._objectives, point, False)
+            point = self._first_point(objectives[0], start, shortcut=False)
+            return screening.screened(objectives, point, accuracy, self._in_turn)
+        if self._shrinks and start is None:
+            return row_space.shrunk(objectives, accuracy, self._in_turn)
+        return self._in_turn(objectives, start, accuracy)
 
-    def _best_start(self, objective: Objective) -> Point:
-        base, base_loss = starts.base_rates(objective)
-        shortcut = self._takes_shortcuts and not self._screens
-        rough = _rough_fit(objective, self._settings, base) if shortcut else None
-        if rough is None:
-            return objective.evaluate(base)
-        point = objective.evaluate(rough)
-        if point.value <= base_loss < np.inf:
-            return point
-        # Outliers that a sample missed can make its fit worse than none.
-        plain = objective.evaluate(base)
-        return point if point.value < plain.value else plain
+    def _first_point(
+        self, objective: Objective, start: Array | Point | None, shortcut: bool
+    ) -> Point:
+        if start is None and self._solver.from_zero:
+            start = np.zeros(objective.shape)
+        if start is None:
+            start = _best_start(objective, self._settings, shortcut)
+        point = start if isinstance(start, Point) else objective.evaluate(start)
+        # The first pass doubles as the check of X, which would otherwise cost a pass of its own.
+        if not math.isfinite(point.value + np.vdot(point.gradient, point.gradient)):
+            raise NotFiniteError("The data hold NaN, infinity or values beyond 1e150. Remove them.")
+        return point
+
+    def _method_for(self, objective: Objective, accuracy: Accuracy) -> Method:
+        settings, kind = self._settings, self._method
+
+        def general(objective: Objective) -> Method:
+            # An explicit Hessian carries over to the next penalty; a factorised one cannot.
+            carried = self._history is None and kind is AUTO.smooth and carries_hessian(objective)
+            return (ProximalNewton if carried else kind)(objective, settings)
+
+        # Whoever watches the iterations, or names a method, gets that method's own.
+        bare = self._takes_shortcuts and settings.report is None
+        if bare and kind in (AUTO.smooth, AUTO.nonsmooth) and (plan := plan_for(objective)):
+            return SmallNewton(objective, settings, accuracy, plan, general)
+        return general(objective)
 
     def _in_turn(
-        self, objectives: Sequence[Objective], start: Array | Point, rough: bool
+        self, objectives: Sequence[Objective], start: Array | Point | None, accuracy: Accuracy
     ) -> Iterator[Solution]:
-        first, kind = objectives[0], self._method
-        # An explicit Hessian carries over from one penalty to the next; a factorised one cannot.
-        if self._history is None and kind is RefreshedNewton and carries_hessian(first):
-            kind = ProximalNewton
-        point = start if isinstance(start, Point) else first.evaluate(start)
-        method = kind(first, self._settings)
+        point = self._first_point(objectives[0], start, self._takes_shortcuts)
+        method = self._method_for(objectives[0], accuracy)
         for objective in objectives:
             if objective is not method.objective:
                 point = objective.repenalised(point, method.objective)
                 method = method.retargeted(objective)
-            solution = self._solve(method, point, _ROUGH if rough else self._accuracy)
+            solution = self._solve(method, point, accuracy)
             point = solution.point
             yield solution
 
@@ -138,23 +147,20 @@ class _Series:
         return descend(finisher, solution.point, accuracy, limit, history, self._is_separated)
 
 
-def _rough_fit(objective: Objective, settings: Settings, base: Array) -> Array | None:
-    """Fit a cheaper stand-in for the problem, if it has one."""
-    if (sample := starts.sampled(objective, settings.seed)) is not None:
-        gap = _SAMPLE_GAP * base.size / sample.likelihood.n_rows
-        if isinstance(sample.likelihood, Summed):
-            gap = max(gap, min(_REMOTE_SLACK * gap, _MOST_REMOTE_GAP))
-        quietly = Settings(seed=settings.seed, tol=max(gap, 1e-3))
-        series = _Series([sample], quietly)
-        series.settle_for(Accuracy(gap, np.inf, np.inf), _SAMPLE_ITERATIONS)
-        return next(series.solutions(None)).coef
-    if row_space.suits(objective):
-        closely = Settings(seed=settings.seed, tol=settings.tol / 100)
-        return row_space.fit(objective, lambda smaller: minimise(smaller, closely).coef)
-    if (
-        settings.solver == "auto"
-        and settings.report is None
-        and starts.is_small_and_plain(objective)
-    ):
-        return starts.single_precision_fit(objective, base)
-    return None
+def _best_start(objective: Objective, settings: Settings, shortcut: bool) -> Point:
+    """Return the base rates or, with `shortcut`, the fit of a sample if that saves time."""
+    base, base_loss = starts.base_rates(objective)
+    sample = starts.sampled(objective, settings.seed) if shortcut else None
+    if sample is None:
+        return objective.evaluate(base)
+    gap = _SAMPLE_GAP * base.size / sample.likelihood.n_rows
+    if isinstance(sample.likelihood, Summed):
+        gap = max(gap, min(_REMOTE_SLACK * gap, _MOST_REMOTE_GAP))
+    series = _Series([sample], Settings(seed=settings.seed, tol=max(gap, 1e-3)))
+    series.settle_for(Accuracy(gap, np.inf, np.inf), _SAMPLE_ITERATIONS)
+    point = objective.evaluate(next(series.solutions(None)).coef)
+    if point.value <= base_loss < np.inf:
+        return point
+    # Outliers that a sample missed can make its fit worse than none.
+    plain = objective.evaluate(base)
+    return point if point.value < plain.value else plain

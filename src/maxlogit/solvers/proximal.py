@@ -82,7 +82,7 @@ class ProximalNewton(Method):
             self._hand_over()
         objective = self.objective
         step = self._solver.step(objective, point)
-        _shift_to_least_penalty(objective, point.coef, step)
+        shift_to_least_penalty(objective, point.coef, step)
         objective.balance(step)
         decrement = objective.penalty.decrement(point.coef, point.gradient, step)
         return Proposal(step, decrement, 2 * decrement)
@@ -98,7 +98,7 @@ class ProximalNewton(Method):
         return True
 
 
-def _shift_to_least_penalty(objective: Objective, coef: Array, step: Array) -> None:
+def shift_to_least_penalty(objective: Objective, coef: Array, step: Array) -> None:
     """Move the step, in place, along the directions that only the penalty can see.
 
     Those are a column's shift for all classes, and a factor's for all levels against the

@@ -1,54 +1,12 @@
 """BFGS and its limited-memory form, started from a metric rather than the identity."""
 
-from collections import deque
-from collections.abc import Callable
-
 import numpy as np
-from scipy.linalg.blas import daxpy
 
-from maxlogit.arrays import Array
 from maxlogit.objective.penalised import Objective, Point
 from maxlogit.solvers.ladder import Ladder
 from maxlogit.solvers.method import Method, Proposal, Settings, Step
 from maxlogit.solvers.metrics import Metric
-
-
-class Secants:
-    """The latest steps, each with the change of the gradient along it."""
-
-    def __init__(self, most: int) -> None:
-        self._pairs: deque[tuple[Array, Array, float]] = deque(maxlen=most)
-
-    def add(self, step: Step) -> None:
-        old, new = step.old, step.new
-        move, turn = (new.coef - old.coef).ravel(), (new.gradient - old.gradient).ravel()
-        if (bend := float(move @ turn)) > 1e-290:
-            self._pairs.append((move, turn, bend))
-
-    def clear(self) -> bool:
-        """Forget them, and say whether there were any."""
-        had_some = bool(self._pairs)
-        self._pairs.clear()
-        return had_some
-
-    def direction(self, solve: Callable[[Array], Array], gradient: Array, rescale: bool) -> Array:
-        """Return the BFGS step, by the two-loop recursion of Nocedal (1980), Math. Comp. 35(151).
-
-        `solve` inverts the initial matrix. With `rescale`, the newest pair says by how much the
-        curvature as a whole has changed from it.
-        """
-        vector = -gradient.ravel()
-        shares = []
-        for move, turn, bend in reversed(self._pairs):
-            shares.append(move @ vector / bend)
-            daxpy(turn, vector, a=-shares[-1])
-        vector = solve(vector.reshape(gradient.shape)).ravel()
-        if rescale and self._pairs:
-            _, turn, bend = self._pairs[-1]
-            vector *= bend / max(float(turn @ solve(turn.reshape(gradient.shape)).ravel()), 1e-300)
-        for move, turn, bend in self._pairs:
-            daxpy(move, vector, a=shares.pop() - turn @ vector / bend)
-        return vector.reshape(gradient.shape)
+from maxlogit.solvers.secants import Secants
 
 
 class LBFGS(Method):
@@ -81,7 +39,7 @@ class LBFGS(Method):
 
     def observe(self, step: Step) -> None:
         self._ladder.observe(step)
-        self._secants.add(step)
+        self._secants.add(*step.secant)
 
     def recover(self) -> bool:
         self._metric = None

@@ -1,6 +1,6 @@
 """Lasso fits on a working set of columns, confirmed by the optimality conditions on all."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +9,8 @@ from maxlogit.arrays import Array
 from maxlogit.design.dense import Dense
 from maxlogit.design.sparse import Sparse
 from maxlogit.objective.penalised import Objective, Point
-from maxlogit.solvers.descent import Solution
+from maxlogit.solvers.descent import Run, Solution
+from maxlogit.solvers.stopping import Accuracy
 
 _MOST_COPIED_VALUES = 2_000_000
 _FIRST_COLUMNS = 100
@@ -17,9 +18,8 @@ _FIRST_COLUMNS = 100
 _LARGEST_SHARE = 0.5
 # One matrix product checks this many penalties, for little more than the cost of reading X.
 _PENALTIES_PER_CHECK = 12
-
-Run = Callable[[Sequence[Objective], Array, bool], Iterator[Solution]]
-"""Fits objectives in turn from a start; only roughly if the flag is set."""
+# Enough for a working set that is known to be incomplete.
+_ROUGH = Accuracy(3e-3, np.inf, np.inf)
 
 
 def applies(objective: Objective) -> bool:
@@ -35,7 +35,9 @@ def applies(objective: Objective) -> bool:
     return isinstance(design, Dense) and design.shape[0] < 30 * width * n_scores
 
 
-def screened(objectives: Sequence[Objective], point: Point, run: Run) -> Iterator[Solution]:
+def screened(
+    objectives: Sequence[Objective], point: Point, accuracy: Accuracy, run: Run
+) -> Iterator[Solution]:
     """Yield a solution for each objective; they differ only in their penalties."""
     done, coef, gradient = 0, point.coef, point.gradient
     design = objectives[0].likelihood.design
@@ -50,13 +52,13 @@ def screened(objectives: Sequence[Objective], point: Point, run: Run) -> Iterato
             batch[0], coef, gradient, kept, _FIRST_COLUMNS * (1 if alone else 2)
         )
         if sizes[chosen].sum() > _LARGEST_SHARE * sizes.sum() and chosen.sum() > 0.2 * len(chosen):
-            yield from run(objectives[done:], coef, False)
+            yield from run(objectives[done:], coef, accuracy)
             return
         rows = np.append(np.flatnonzero(chosen), len(chosen))
         narrow = batch[0].on_columns(rows[:-1])
         narrowed = [replace(narrow, penalty=each.penalty.on_rows(rows)) for each in batch]
         rough &= alone
-        solutions = list(run(narrowed, coef[rows], rough))
+        solutions = list(run(narrowed, coef[rows], _ROUGH if rough else accuracy))
         kept = np.zeros_like(kept)
         for objective, solution, gradient in zip(
             batch, solutions, _gradients(batch[0], solutions), strict=True

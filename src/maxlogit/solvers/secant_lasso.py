@@ -67,7 +67,7 @@ class SecantLasso:
         return step
 
     def observe(self, objective: Objective, step: Step) -> None:
-        move, turn = step.new.coef - step.old.coef, step.new.gradient - step.old.gradient
+        move, turn = step.secant
         if np.vdot(move, turn) > 1e-290:
             self._pairs.append((move, turn))
 

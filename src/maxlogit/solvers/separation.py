@@ -31,7 +31,8 @@ class Separation:
 
 
 def can_separate(objective: Objective) -> bool:
-    return bool((objective.penalty.unpenalised[:-1] & objective.movable[:-1].any(axis=1)).any())
+    unpenalised = objective.penalty.unpenalised[:-1]
+    return bool(unpenalised.any() and objective.movable[:-1][unpenalised].any())
 
 
 def certifies_itself(objective: Objective, point: Point) -> bool:

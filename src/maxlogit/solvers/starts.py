@@ -1,12 +1,10 @@
-"""Where to begin: at the base rates, or at a cheap fit: of a sample, or in single precision."""
+"""Where to begin: at the base rates, or at the fit of a sample."""
 
 from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import lapack
 
 from maxlogit.arrays import Array
-from maxlogit.design.dense import Dense
 from maxlogit.objective.families import Binary, Family
 from maxlogit.objective.likelihood import Likelihood
 from maxlogit.objective.penalised import Objective
@@ -18,7 +16,6 @@ _SAMPLE_SHARE = 1 / 12
 _LEAST_ROWS_PER_COEFFICIENT = 8
 # Below this many nanoseconds a pass is cheaper than setting up a sample.
 _LEAST_PASS_COST = 1.5e6
-_MOST_ROUGH_STEPS = 12
 
 
 def class_totals(family: Family) -> Array:
@@ -105,52 +102,3 @@ def sampled(objective: Objective, seed: int) -> Objective | None:
             importance *= family.weight
         rows, factor = draw_rows(importance, size, rng, likelihood.compiled)
     return replace(objective, likelihood=likelihood.rows(rows, factor))
-
-
-def is_small_and_plain(objective: Objective) -> bool:
-    """Whether `single_precision_fit` applies."""
-    likelihood = objective.likelihood
-    return (
-        not likelihood.compiled
-        and isinstance(likelihood.design, Dense)
-        and isinstance(likelihood.family, Binary)
-        and objective.shape[0] < min(150, likelihood.n_rows)
-        and objective.free is None
-        and objective.penalty.smooth
-    )
-
-
-def single_precision_fit(objective: Objective, coef: Array) -> Array:
-    """Take bare Newton steps from `coef`, with no line search, checks or history.
-
-    On a small problem those cost more than the arithmetic. Whatever comes out is only a start.
-    """
-    likelihood, ridge = objective.likelihood, objective.penalty.ridge[:, 0].astype(np.float32)
-    values, family, single = likelihood.design.to_dense(), likelihood.family, np.float32
-    centre = np.full(len(values), 1 / len(values)) @ values
-    # Rows hold half of each column, so that the scores come out halved, as tanh wants them.
-    halves = np.ones((len(coef), len(values)), single)
-    halves[:-1] = (values - centre).T
-    halves *= 0.5
-    weighted = halves if family.weight is None else halves * family.weight.astype(single)
-    offset = 0.0 if likelihood.offset is None else likelihood.offset[:, 0].astype(single) / 2
-    signs, w, damping = (
-        2 * family.target.astype(single) - 1,
-        coef[:, 0].astype(single),
-        np.diag(ridge),
-    )
-    gain, hessian = np.inf, damping
-    for _ in range(_MOST_ROUGH_STEPS):
-        lean = np.tanh(w @ halves + offset)  # 2 p - 1
-        descent = weighted @ (signs - lean) - ridge * w
-        if gain > 1e-2 * hessian[-1, -1]:  # Near the end, the last Hessian will do.
-            hessian = (weighted * (1 - lean * lean)) @ halves.T + damping
-        _, step, failed = lapack.sposv(hessian, descent)
-        if failed:
-            break
-        w += step
-        if not (gain := descent @ step) > 1e-9 * hessian[-1, -1]:
-            break
-    rough = w.astype(np.float64)[:, None]
-    rough[-1] -= centre @ rough[:-1]
-    return rough

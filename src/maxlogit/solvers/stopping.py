@@ -40,6 +40,10 @@ class Accuracy:
             return cls(tol, math.inf, math.inf)
         return cls(tol, score, score)
 
+    def vouched_for(self, value: float, proposal: Proposal) -> bool:
+        """Whether the method's own bounds show that its step ends within this accuracy."""
+        return proposal.score_error < self.wanted_score and proposal.gap <= self.gap * value
+
 
 @dataclass
 class Progress:
@@ -63,6 +67,8 @@ class Progress:
         if abs(proposal.decrement) <= _ROUNDING_DECREMENT * value:
             return True
         allowed = self.accuracy.gap * value
+        if self.accuracy.vouched_for(value, proposal):
+            return True
         if not self.decrements or proposal.gap > allowed or proposal.decrement < -1e-15 * value:
             return False
         contraction = abs(proposal.decrement) / self.decrements[-1]
