@@ -87,10 +87,15 @@ class Sparse(Design):
     def gram(self, weight: Array, centre: Array, dtype: DTypeLike = np.float64) -> Array:
         if not self._has_sparse_gram():
             return super().gram(weight, centre, dtype)
-        upper = np.zeros((self.shape[1] + 1,) * 2)
-        kernels.sparse.add_gram(*self.arrays, weight, upper)
-        gram = upper + upper.T
-        np.fill_diagonal(gram, upper.diagonal())
+        gram = np.zeros((self.shape[1] + 1,) * 2)
+        if self.compiled:
+            kernels.sparse.add_gram(*self.arrays, weight, gram)
+            diagonal = gram.diagonal().copy()
+            gram = gram + gram.T
+            np.fill_diagonal(gram, diagonal)
+        else:
+            gram[:-1, :-1] = (self._transposed @ (self.to_sparse() * weight[:, None])).toarray()
+            gram[-1] = gram[:, -1] = np.append(self._transposed @ weight, weight.sum())
         # Centring afterwards keeps the zeros out of the sums.
         gram[:-1] -= np.outer(centre, gram[-1])
         gram[:, :-1] -= np.outer(gram[:, -1], centre)
@@ -103,7 +108,9 @@ class Sparse(Design):
         return self._pair_cost() if self._has_sparse_gram() else super().gram_cost()
 
     def _pair_cost(self) -> float:
-        return 0.4 * (self.n_stored / max(self.shape[0], 1) + 2) ** 2
+        n = max(self.shape[0], 1)
+        pairs = (self.n_stored / n + 2) ** 2
+        return 0.4 * pairs if self.compiled else 5 * pairs + 3e5 / n
 
     def _has_sparse_gram(self) -> bool:
-        return self.compiled and self._pair_cost() < dense_gram_cost(self.shape[1])
+        return self._pair_cost() < dense_gram_cost(self.shape[1])

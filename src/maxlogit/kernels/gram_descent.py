@@ -39,14 +39,15 @@ def sweeps(
     return moved
 
 
-def single_block(matrix: Array, index: Array) -> Array:
-    """Return `matrix[index][:, index]` in single precision."""
-    block = np.empty((len(index), len(index)), np.float32)
+def single_block(matrix: Array, index: Array, move: Array) -> tuple[Array, Array]:
+    """Return `matrix[index][:, index]` in single precision, and `matrix[index] @ move`."""
+    block, image = np.empty((len(index), len(index)), np.float32), np.empty(len(index))
     for i in range(len(index)):
         row = matrix[index[i]]
+        image[i] = np.dot(row, move)
         for j in range(len(index)):
             block[i, j] = row[np.uintp(index[j])]
-    return block
+    return block, image
 
 
 @cache

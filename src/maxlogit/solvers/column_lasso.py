@@ -8,7 +8,7 @@ import numpy as np
 from maxlogit import kernels
 from maxlogit.arrays import Array
 from maxlogit.objective.penalised import Objective, Point
-from maxlogit.solvers.method import Step
+from maxlogit.solvers.method import Settings, Step
 from maxlogit.solvers.metrics import inverse_root
 from maxlogit.solvers.quadratic import model_terms
 
@@ -17,14 +17,14 @@ _VALUES_PER_CALL = 2**26  # About a tenth of a second, so that Ctrl-C is heard.
 
 
 class ColumnLasso:
-    def __init__(self, objective: Objective, seed: int) -> None:
+    def __init__(self, objective: Objective, settings: Settings) -> None:
         matrix = objective.likelihood.design.to_sparse().tocsc()
         self._arrays = (
             matrix.indptr,
             matrix.indices.view(f"u{matrix.indices.itemsize}"),
             matrix.data,
         )
-        self._rng = np.random.default_rng(seed)
+        self._rng = np.random.default_rng(settings.seed)
         self._precision = 0.03
         self._guards = 2
 

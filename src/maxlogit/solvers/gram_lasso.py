@@ -5,7 +5,7 @@ import numpy as np
 from maxlogit.arrays import Array
 from maxlogit.objective.penalised import Objective, Point
 from maxlogit.solvers.ladder import Ladder
-from maxlogit.solvers.method import Step
+from maxlogit.solvers.method import Settings, Step
 from maxlogit.solvers.quadratic import Quadratic, model_terms
 from maxlogit.solvers.secants import update_matrix
 
@@ -13,18 +13,19 @@ from maxlogit.solvers.secants import update_matrix
 class GramLasso:
     """Holds the loss's Hessian alone, for centred columns, so it serves any penalty."""
 
-    def __init__(self, objective: Objective, seed: int) -> None:
-        self._ladder = Ladder(objective, seed, only_full=True)
+    def __init__(self, objective: Objective, settings: Settings) -> None:
+        self._ladder = Ladder(objective, settings.seed, only_full=True)
+        self._slack = settings.slack
         self._model: Quadratic | None = None
         self._centre = np.zeros(0)
         self._travelled = np.zeros(objective.shape[0] * objective.shape[1])
         self._guess: Array | None = None
-        self._steps = 0
+        self._steps, self._is_path = 0, False
 
     def retarget(self, objective: Objective) -> None:
         """Along a path, the way to the next optimum is much like the way to the last."""
         self._ladder.retarget(objective)
-        self._steps = 0
+        self._steps, self._is_path = 0, True
         self._guess, self._travelled = self._travelled, np.zeros_like(self._travelled)
 
     def _centred(self, gradient: Array) -> Array:
@@ -33,15 +34,20 @@ class GramLasso:
         return centred.ravel("F")
 
     def step(self, objective: Objective, point: Point) -> Array:
-        if self._model is None or self._ladder.is_due(point.value):
+        # Where only the objective matters, an old matrix will do while each penalty goes quickly.
+        content = self._slack and self._is_path and self._steps < 3
+        if self._model is None or self._ladder.is_due(point.value, 40 if content else 1):
             matrix, self._centre = self._ladder.hessian(point)
-            self._model = Quadratic(matrix, objective.likelihood.compiled)
+            if self._model is None:
+                self._model = Quadratic(matrix, objective.likelihood.compiled)
+            self._model.matrix = matrix
         own = np.maximum(self._model.matrix.diagonal(), 0.0)
         ridge = np.tile(objective.penalty.ridge[:, 0], objective.shape[1])
         terms = objective.coordinate_terms(point.coef).transpose(1, 0, 2).reshape(-1, 4)
         gradient, damping = self._centred(point.gradient), self._ladder.rounding * own
         terms = model_terms(terms, gradient, own, ridge + damping, point.value)
-        move, self._guess = self._model.solve(terms, self._guess, 1 + (self._steps // 6) ** 2), None
+        effort, negligible = 1 + (self._steps // 6) ** 2, 0.01 * self._slack * point.value
+        move, self._guess = self._model.solve(terms, self._guess, effort, negligible), None
         step = np.ascontiguousarray(move.reshape(objective.shape, order="F"))
         step[-1] -= self._centre @ step[:-1]
         return step

@@ -24,6 +24,8 @@ class Settings:
     seed: int = 0
     report: Callable[[int, float, float], None] | None = None
     """Called with each iteration's number, objective and gradient norm."""
+    slack: float = 0.0
+    """A share of the objective too small to matter, where only the objective is promised."""
 
 
 @dataclass(frozen=True)

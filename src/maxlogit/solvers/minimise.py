@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
@@ -68,7 +69,7 @@ class _Series:
         self._accuracy = Accuracy.of(objectives[0], settings.tol)
         self._max_iter = self._solver.max_iter if settings.max_iter is None else settings.max_iter
         self._takes_shortcuts = not self._solver.from_zero and self._max_iter >= _COUNTED_ITERATIONS
-        self._screens = screening.applies(objectives[0])
+        self._screens = screening.applies(objectives[0], alone=len(objectives) == 1)
         self._shrinks = self._takes_shortcuts and row_space.suits(objectives[0])
         self._is_separated = None if self._screens else is_separated
         # A single fit keeps one history over all its working sets.
@@ -103,6 +104,8 @@ class _Series:
 
     def _method_for(self, objective: Objective, accuracy: Accuracy) -> Method:
         settings, kind = self._settings, self._method
+        if accuracy.wanted_score == np.inf:
+            settings = replace(settings, slack=accuracy.gap)
 
         def general(objective: Objective) -> Method:
             # An explicit Hessian carries over to the next penalty; a factorised one cannot.

@@ -10,6 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from maxlogit.arrays import Array
+from maxlogit.objective.families import Binary
 from maxlogit.objective.penalised import Objective, Point
 from maxlogit.solvers.column_lasso import ColumnLasso
 from maxlogit.solvers.gram_lasso import GramLasso
@@ -24,7 +25,7 @@ _GRAM_BUDGET = 60
 # With fewer stored values, transposing them for coordinate descent costs little.
 _MANY_VALUES = 2_000_000
 # A way that has not finished in this many steps hands over to the next.
-_PATIENCE = 25
+_PATIENCE = 35
 
 
 class QuadraticSolver(Protocol):
@@ -46,17 +47,24 @@ def carries_hessian(objective: Objective) -> bool:
     return Ladder(objective, 0, only_full=True).rung.cost <= _GRAM_BUDGET * likelihood.pass_cost
 
 
-def _ways(objective: Objective) -> list[Callable[[Objective, int], QuadraticSolver]]:
+def suits_orthants(objective: Objective) -> bool:
+    """Whether Hessian products alone are the likely quickest way, with no working set."""
+    likelihood = objective.likelihood
+    many = likelihood.n_stored > _MANY_VALUES
+    return objective.shape[1] == 1 and (many or isinstance(likelihood.family, Binary))
+
+
+def _ways(objective: Objective) -> list[Callable[[Objective, Settings], QuadraticSolver]]:
     """List the ways to minimise the model, the likely quickest first and the surest last."""
     if carries_hessian(objective):
         return [GramLasso]
-    ways: list[Callable[[Objective, int], QuadraticSolver]] = [ColumnLasso]
+    ways: list[Callable[[Objective, Settings], QuadraticSolver]] = [ColumnLasso]
     in_memory = objective.likelihood.at_hand is objective.likelihood
     if not in_memory:
         ways = [SecantLasso]
     if objective.shape[0] * objective.shape[1] <= _MOST_GRAM_COEFFICIENTS:
         ways.append(GramLasso)
-    if in_memory and objective.shape[1] == 1 and objective.likelihood.n_stored > _MANY_VALUES:
+    if in_memory and suits_orthants(objective):
         return [OrthantLasso, ways[-1]]
     return ways
 
@@ -68,7 +76,7 @@ class ProximalNewton(Method):
         self._hand_over()
 
     def _hand_over(self) -> None:
-        self._solver = self._ways.pop(0)(self.objective, self.settings.seed)
+        self._solver = self._ways.pop(0)(self.objective, self.settings)
         self._steps = 0
 
     def retargeted(self, objective: Objective) -> Method:
@@ -92,8 +100,9 @@ class ProximalNewton(Method):
         self._solver.observe(self.objective, step)
 
     def recover(self) -> bool:
-        if not self._ways:
-            return self._solver.recover()
+        recovered = self._solver.recover()
+        if recovered or not self._ways:
+            return recovered
         self._hand_over()
         return True
 

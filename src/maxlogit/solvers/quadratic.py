@@ -38,12 +38,13 @@ class Quadratic:
         self._sweeps = (
             gram_descent.compiled(gram_descent.sweeps) if compiled else gram_descent.sweeps
         )
-        self._sweeps_suffice = False
+        self._sweeps_suffice = self._warm = False
 
-    def solve(self, terms: Array, guess: Array | None, effort: int) -> Array:
+    def solve(self, terms: Array, guess: Array | None, effort: int, negligible: float) -> Array:
         """Return the best move. `terms` comes from `model_terms`.
 
         A compiled model gets `effort` factorisations a round, and so may be solved only roughly.
+        Sweeps need not go on once they gain only a `negligible` amount.
         """
         coef, lasso, least, greatest, gradient = terms.T[:5]
         # Coefficients well inside their lasso weight stay at zero; the next step looks again.
@@ -57,11 +58,13 @@ class Quadratic:
 
         live = np.flatnonzero(live)
         enough = _SWEEP_PRECISION * sweep(live, 1) if lasso.any() or self._sweeps_suffice else 0.0
+        enough = max(enough, negligible)
         many = self._compiled and len(live) > _FEW_COEFFICIENTS
         # Compiled sweeps move coefficients to their kinks more cheaply than factorisations do.
         burst = max(8, 4000 // (len(live) + 20)) if self._compiled else 1
         if self._compiled and not self._sweeps_suffice and lasso.any():
-            sweep(live, burst)
+            sweep(live, burst if many or not self._warm else 1)
+        self._warm = True
         for rounds in range(_MOST_ROUNDS // 5 if many else _MOST_ROUNDS):
             exact = not (self._sweeps_suffice and self._sweep_loose(terms, move, enough))
             tries = range(effort if self._compiled else len(live) + 1)
@@ -69,7 +72,8 @@ class Quadratic:
             loose = _loose(terms, move)
             if settled and exact and len(loose) == len(live):
                 break
-            moved = sweep(live, 1 if settled else burst)
+            visit = live if exact else live[~_is_loose(terms, move)[live]]
+            moved = sweep(visit, 1 if settled else burst)
             if settled and np.array_equal(loose, _loose(terms, move)):
                 break
             if moved <= 10 * enough and (settled or rounds >= 2):
@@ -80,9 +84,10 @@ class Quadratic:
         """Sweep a single-precision copy that fits in cache; return whether it settled."""
         loose = _loose(terms, move)
         here, now = terms[loose], move[loose]
-        here[:, 4] += (self.matrix @ move)[loose] + here[:, 6] * now
-        here[:, [0, 2, 3]] += now[:, None] * [1, -1, -1]
-        block = gram_descent.compiled(gram_descent.single_block)(self.matrix, loose)
+        block, image = gram_descent.compiled(gram_descent.single_block)(self.matrix, loose, move)
+        here[:, 4] += image + here[:, 6] * now
+        here[:, 0] += now
+        here[:, 2:4] -= now[:, None]
         more, everyone = np.zeros(len(loose), np.float32), np.arange(len(loose))
         moved = self._sweeps(block, here, more, everyone, len(loose) // 3, enough)
         if np.isfinite(moved):
@@ -149,6 +154,10 @@ def _best_length(slope: float, bend: float, kinks: Array, jumps: Array) -> float
     return float(max(ends[piece - 1] if piece else 0.0, -slopes[piece] / max(bend, 1e-300)))
 
 
-def _loose(terms: Array, move: Array) -> Array:
+def _is_loose(terms: Array, move: Array) -> Array:
     off_zero = (move != -terms[:, 0]) | (terms[:, 1] == 0)
-    return np.flatnonzero(off_zero & (terms[:, 2] < move) & (move < terms[:, 3]))
+    return off_zero & (terms[:, 2] < move) & (move < terms[:, 3])
+
+
+def _loose(terms: Array, move: Array) -> Array:
+    return np.flatnonzero(_is_loose(terms, move))

@@ -10,6 +10,7 @@ from maxlogit.design.dense import Dense
 from maxlogit.design.sparse import Sparse
 from maxlogit.objective.penalised import Objective, Point
 from maxlogit.solvers.descent import Run, Solution
+from maxlogit.solvers.proximal import suits_orthants
 from maxlogit.solvers.stopping import Accuracy
 
 _MOST_COPIED_VALUES = 2_000_000
@@ -17,12 +18,12 @@ _FIRST_COLUMNS = 100
 # Copying the working set pays only while it holds under this share of the values.
 _LARGEST_SHARE = 0.5
 # One matrix product checks this many penalties, for little more than the cost of reading X.
-_PENALTIES_PER_CHECK = 12
+_PENALTIES_PER_CHECK = 10
 # Enough for a working set that is known to be incomplete.
 _ROUGH = Accuracy(3e-3, np.inf, np.inf)
 
 
-def applies(objective: Objective) -> bool:
+def applies(objective: Objective, alone: bool) -> bool:
     likelihood, (width, n_scores) = objective.likelihood, objective.shape
     design = likelihood.at_hand.design
     if likelihood.at_hand is not likelihood:
@@ -31,7 +32,9 @@ def applies(objective: Objective) -> bool:
         return False
     if isinstance(design, Sparse):
         # Copying columns out of compressed rows costs several passes for one score per row.
-        return n_scores > 1 or design.n_stored < _MOST_COPIED_VALUES
+        return n_scores > 1 or (
+            design.n_stored < _MOST_COPIED_VALUES and not (alone and suits_orthants(objective))
+        )
     return isinstance(design, Dense) and design.shape[0] < 30 * width * n_scores
 
 
@@ -48,9 +51,7 @@ def screened(
     kept, alone = np.zeros(design.shape[1], bool), len(objectives) == 1
     while done < len(objectives):
         batch = objectives[done : done + _PENALTIES_PER_CHECK]
-        chosen, rough = _choose(
-            batch[0], coef, gradient, kept, _FIRST_COLUMNS * (1 if alone else 2)
-        )
+        chosen, rough = _choose(batch[0], coef, gradient, kept, alone)
         if sizes[chosen].sum() > _LARGEST_SHARE * sizes.sum() and chosen.sum() > 0.2 * len(chosen):
             yield from run(objectives[done:], coef, accuracy)
             return
@@ -87,7 +88,7 @@ def _pressure(objective: Objective, gradient: Array) -> Array:
 
 
 def _choose(
-    objective: Objective, coef: Array, gradient: Array, kept: Array, least: int
+    objective: Objective, coef: Array, gradient: Array, kept: Array, alone: bool
 ) -> tuple[Array, bool]:
     """Add the hardest-pulled columns to those in use; say too if many more are still to come."""
     pressure = _pressure(objective, gradient)
@@ -95,7 +96,10 @@ def _choose(
     chosen = used | kept
     pressure[chosen] = -1.0
     waiting = int((pressure > 1).sum())
-    room = max(least, int(used.sum() * 0.6), min(waiting // 10, objective.likelihood.n_rows // 10))
+    least, growth = (_FIRST_COLUMNS, 0.6) if alone else (2 * _FIRST_COLUMNS, 0.4)
+    room = max(
+        least, int(used.sum() * growth), min(waiting // 10, objective.likelihood.n_rows // 10)
+    )
     room = min(room, max(least, 3 * waiting), len(pressure))
     chosen[np.argpartition(pressure, -room)[-room:]] = True
     return chosen, waiting > 0.05 * used.sum()

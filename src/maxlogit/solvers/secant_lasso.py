@@ -10,7 +10,7 @@ import numpy as np
 
 from maxlogit.arrays import Array
 from maxlogit.objective.penalised import Objective, Point
-from maxlogit.solvers.method import Step
+from maxlogit.solvers.method import Settings, Step
 from maxlogit.solvers.metrics import curvature_floor
 
 _MOST_PAIRS = 40
@@ -21,7 +21,7 @@ _SWEEP_PRECISION = 1e-4
 
 
 class SecantLasso:
-    def __init__(self, objective: Objective, seed: int) -> None:
+    def __init__(self, objective: Objective, settings: Settings) -> None:
         count = _MOST_PAIR_VALUES // (objective.shape[0] * objective.shape[1])
         self._pairs: deque[tuple[Array, Array]] = deque(maxlen=min(max(count, 5), _MOST_PAIRS))
         self._mean = self._bend = np.zeros(0)

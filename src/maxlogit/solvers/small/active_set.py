@@ -10,7 +10,7 @@ from maxlogit.objective.penalised import Objective
 from maxlogit.solvers.secants import update_matrix
 from maxlogit.solvers.small.steppers import Factorised, UnreliableError
 
-_MOST_SOLVES = 100
+_MOST_SOLVES = 200
 
 
 class ActiveSet(Factorised):
@@ -23,6 +23,8 @@ class ActiveSet(Factorised):
         self._kinked = movable & ~self._smooth
         # The margin keeps the copy of a column in use from entering on rounding alone.
         self._threshold = np.where(self._kinked, self._lasso * (1 + 1e-10), np.inf)
+        # More than the rows can tell apart would have to leave again one at a time.
+        self._most_entering = max(4, objective.likelihood.n_rows // 8)
         flat = objective.unconfined & (objective.penalty.ridge[:, 0] == 0)
         self._flat = flat if objective.shape[1] % 2 == 0 else None
 
@@ -52,6 +54,9 @@ class ActiveSet(Factorised):
         for _ in range(_MOST_SOLVES):
             if may_enter:
                 (entering,) = ((np.abs(pull) > self._threshold) & (signs == 0)).nonzero()
+                if len(entering) > self._most_entering:
+                    pressure = np.abs(pull[entering]) / self._lasso[entering]
+                    entering = entering[np.argsort(pressure)[-self._most_entering :]]
                 signs[entering] = np.sign(pull[entering])
                 if self._flat is not None:
                     self._keep_one_zero(signs.reshape(coef.shape), (start + move) != 0)

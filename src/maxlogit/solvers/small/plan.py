@@ -13,7 +13,7 @@ from maxlogit.solvers.small.steppers import CentredDiagonal, ClassBlocks, Factor
 
 # Beyond these the copy and its scores leave the cache, and one thread loses to the kernels.
 _MOST_VALUES, _MOST_SCORES = 2**19, 2**16
-_MOST_LASSO_COEFFICIENTS, _MOST_BLOCK_COLUMNS = 150, 100
+_MOST_LASSO_COEFFICIENTS, _MOST_BLOCK_COLUMNS = 250, 100
 # Rough nanoseconds: Python's share of a step, and the dearest Hessian worth building.
 _STEP_OVERHEAD, _DEAREST_HESSIAN = 5e4, 1e6
 

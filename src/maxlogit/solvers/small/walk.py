@@ -53,12 +53,17 @@ class Walk:
         columns, stepper, ridge, dtype = self._columns, self._stepper, self._ridge, self.dtype
         gradient = point.gradient.T.copy()
         gradient[:, :-1] -= gradient[:, -1:] * columns.centre
-        gradient, scores = gradient.astype(dtype), point.scores.T.astype(dtype, order="C")
+        # Beside a lasso the gradient does not shrink, and its small changes need all the digits.
+        gradient = gradient.astype(dtype if self._penalty.lasso is None else np.float64)
+        scores = point.scores.T.astype(dtype, order="C")
         coef, link, value = point.coef.T.copy(), None, point.value
         near = max(near, _SINGLE_PRECISION_ERROR) if dtype is np.float32 else near
         length, stretch = 0.0, 1.0
         for _ in range(_MOST_STEPS):
-            if self._age >= 0.7 * self._cost and self._drift > 0.15 * self._cost:
+            if (
+                self._age >= 0.7 * self._cost
+                and self._drift > min(0.15, 0.015 * self._cost) * self._cost
+            ):
                 link = link or self._labels.at(scores)
                 stepper.measure(link)
                 self._drift = self._age = 0.0
@@ -81,10 +86,12 @@ class Walk:
             else:
                 link, value = self._advance(scores, change, coef, step, value, size)
                 new = columns.totals(link.residual) + ridge * coef
-            new = new.astype(dtype, copy=False)
+            new = new.astype(gradient.dtype, copy=False)
             if self._free is not None:
                 new *= self._free.T
-            if self._cost > 1 and (self._drift > 0.01 or not stepper.exact):
+            if self._cost > 1 and (
+                not stepper.exact or (self._drift > 0.01 and size > _NOISY_CHANGE)
+            ):
                 stepper.learn(step, new - gradient)
             far = stepper.exact and size > _SAFE_CHANGE
             stretch = self._next_stretch(stretch, coef, step, gradient, new) if far else 1.0
