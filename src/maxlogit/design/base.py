@@ -13,6 +13,11 @@ from maxlogit.arrays import Array, RowIndex
 LARGE_STORED_VALUES = 100_000
 
 
+def is_large(n_stored: int, n_columns: int) -> bool:
+    """On a few columns, NumPy keeps up with the kernels for longer."""
+    return n_stored > LARGE_STORED_VALUES * (5 if n_columns <= 64 else 1)
+
+
 class Design(ABC):
     """An n x p matrix X, without the intercept's column of ones.
 

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from maxlogit import kernels
 from maxlogit.arrays import Array, RowIndex
-from maxlogit.design.base import LARGE_STORED_VALUES, Design
+from maxlogit.design.base import Design, is_large
 from maxlogit.kernels import pool
 
 _FEW_CLASSES, _LONG_ROW = 24, 8
@@ -20,7 +20,7 @@ class Dense(Design):
         self.values = values
         self.shape = (values.shape[0], values.shape[1])
         self.n_stored = values.size
-        self.compiled = values.size > LARGE_STORED_VALUES if compiled is None else compiled
+        self.compiled = is_large(values.size, self.shape[1]) if compiled is None else compiled
 
     def rows(self, index: RowIndex) -> Self:
         if isinstance(index, slice) or not self.values.flags.c_contiguous:

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from maxlogit import kernels
 from maxlogit.arrays import Array, RowIndex
-from maxlogit.design.base import LARGE_STORED_VALUES, Design, dense_gram_cost
+from maxlogit.design.base import Design, dense_gram_cost, is_large
 from maxlogit.design.dense import Dense
 
 
@@ -73,7 +73,7 @@ class Table(Design):
         self._parts = list(zip(parts, (slice(*edge) for edge in pairwise(edges)), strict=True))
         self.shape = (parts[0].shape[0], edges[-1])
         self.n_stored = sum(part.n_stored for part in parts)
-        self.compiled = self.n_stored > LARGE_STORED_VALUES if compiled is None else compiled
+        self.compiled = is_large(self.n_stored, self.shape[1]) if compiled is None else compiled
         for part in parts:
             part.compiled = self.compiled
 

@@ -19,7 +19,7 @@ from maxlogit.objective.penalised import Objective, Point
 from maxlogit.solvers.descent import Solution, descend
 from maxlogit.solvers.history import History
 from maxlogit.solvers.method import Method, Proposal, Settings, Step
-from maxlogit.solvers.quasi_newton import Secants
+from maxlogit.solvers.secants import Secants
 from maxlogit.solvers.stopping import Accuracy
 
 _MOST_STEPS = 1000
@@ -94,7 +94,7 @@ class _Scoring(Method):
         return replace(Proposal.along(point, step), gap=decrement)
 
     def observe(self, step: Step) -> None:
-        self._secants.add(step)
+        self._secants.add(*step.secant)
 
     def recover(self) -> bool:
         return self._secants.clear()

@@ -80,6 +80,27 @@ class Curvature:
         totals = likelihood.totals(mass if mass.shape[1] == 1 else mass.sum(1, keepdims=True))
         return totals[:-1, 0] / max(totals[-1, 0], np.finfo(float).tiny)
 
+    def class_hessians(self, centre: Array, dtype: DTypeLike) -> Array:
+        """Return every class's own block, from one product. That pays if the classes are many."""
+        design, (width, n_scores) = self.likelihood.design, self.likelihood.shape
+        first, second = np.triu_indices(width)
+
+        def run(parts: Iterator[slice]) -> tuple[float, Array]:
+            total = np.zeros((len(first), n_scores))
+            with np.errstate(all="ignore"):
+                for part in parts:
+                    mass = self.diagonal[part]
+                    columns = design.rows(part).centred(centre, np.ones(len(mass)), dtype).T.copy()
+                    # Smaller masses would make denormal numbers, which are very slow.
+                    mass = np.where(mass > np.finfo(columns.dtype).tiny ** 0.6, mass, 0)
+                    total += (columns[first] * columns[second]) @ mass.astype(dtype)
+            return 0.0, total
+
+        packed = pool.sum_runs(run, self.likelihood.spans(512))[1].T
+        blocks = np.empty((n_scores, width, width))
+        blocks[:, first, second] = blocks[:, second, first] = packed
+        return blocks
+
     def hessian(
         self,
         centre: Array,

@@ -1,8 +1,10 @@
 """Losses as functions of the scores. A family holds the responses and weights, never X."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations
 from typing import ClassVar, Self
 
 import numpy as np
@@ -96,8 +98,9 @@ class Family(ABC):
         """Return what `link` does, the quick way, unless labels are soft or the odds overflow."""
         if self.target.dtype.kind == "f":
             return None
-        link = self._labels.at(np.ascontiguousarray(scores.T))
-        loss = link.loss()
+        with np.errstate(all="ignore"):
+            link = self._labels.at(np.ascontiguousarray(scores.T))
+            loss = link.loss()
         return (loss, np.ascontiguousarray(link.residual.T)) if loss < np.inf else None
 
     @cached_property
@@ -203,11 +206,34 @@ class Multinomial(Family):
         return self.weighted(state * (1 - state))
 
     def hessian(self, design: Design, state: Array, centre: Array, dtype: DTypeLike) -> Array:
+        if self._pairwise_cost(design) < super().hessian_cost(design):
+            return self._pairwise_hessian(design, state, centre, dtype)
         scale = np.ones(len(state)) if self.weight is None else np.sqrt(self.weight)
         columns = np.ascontiguousarray(design.centred(centre, scale, dtype).T)
         # Products of smaller probabilities would be denormal numbers, which are very slow.
         prob = np.where(state > np.finfo(columns.dtype).tiny ** 0.4, state, 0)
         return softmax_hessian(prob.T.astype(dtype, order="C"), columns)
+
+    def _pairwise_hessian(
+        self, design: Design, state: Array, centre: Array, dtype: DTypeLike
+    ) -> Array:
+        """Take a Gram matrix for each pair of classes, which sparse columns make cheap."""
+        count, width, weighted = self.n_scores, design.shape[1] + 1, self.weighted(state)
+        blocks = np.zeros((count, width, count, width))
+        for first, second in combinations(range(count), 2):
+            gram = design.gram(weighted[:, first] * state[:, second], centre, dtype)
+            blocks[first, :, second] = blocks[second, :, first] = -gram
+            blocks[first, :, first] += gram
+            blocks[second, :, second] += gram
+        return blocks.reshape(count * width, -1)
+
+    def _pairwise_cost(self, design: Design) -> float:
+        cost = design.gram_cost()
+        is_sparse = cost < dense_gram_cost(design.shape[1])
+        return math.comb(self.n_scores, 2) * (cost + 10) if is_sparse else math.inf
+
+    def hessian_cost(self, design: Design) -> float:
+        return min(self._pairwise_cost(design), super().hessian_cost(design))
 
     def guarded(self, scores: Array) -> Array:
         labels = self.target if self.target.ndim == 1 else self.target.argmax(axis=1)

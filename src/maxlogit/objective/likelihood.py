@@ -25,7 +25,7 @@ _BLOCK_SCORES = 2**15
 _FUSED_BLOCK_VALUES = 2**24
 # Waking another thread costs about 0.1 ms.
 _THREAD_WORTH_NS = 2e5
-_LARGE_SCORES = 30_000
+_LARGE_SCORES = 2**16
 
 
 class Likelihood:
@@ -54,7 +54,7 @@ class Likelihood:
     @property
     def is_one_block(self) -> bool:
         """Whether the rows are so few that cutting them up would cost more than the sums."""
-        return not self.compiled and self.design.n_stored <= LARGE_STORED_VALUES
+        return not self.compiled and self.design.n_stored <= 5 * LARGE_STORED_VALUES
 
     @property
     def at_hand(self) -> "Likelihood":

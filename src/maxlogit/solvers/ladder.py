@@ -174,14 +174,25 @@ class Ladder:
         elif self.rung.kind == "full":
             metric = self._factorise(point, curvature, self._importance(curvature), None)
         else:
-            importance = self._importance(curvature)
-            blocks = pool.map_items(
-                lambda k: self._factorise(point, curvature, importance, k),
-                range(objective.shape[1]),
-            )
-            metric = ClassBlocks(objective, blocks)
+            metric = ClassBlocks(objective, self._class_blocks(point, curvature))
         self._last = metric
         return metric
+
+    def _class_blocks(self, point: Point, curvature: Curvature) -> list[Cholesky]:
+        classes = range(self._objective.shape[1])
+        if not self.rung.at_once:
+            importance = self._importance(curvature)
+            return pool.map_items(
+                lambda k: self._factorise(point, curvature, importance, k), classes
+            )
+        centre = self._sample(curvature, None, None)[1]
+        for dtype in (self._dtype, np.float64):
+            matrices = curvature.class_hessians(centre, dtype)
+            blocks = [self._cholesky(point, matrices[k], centre, k, dtype) for k in classes]
+            if None not in blocks:
+                break
+            self._dtype = np.float64
+        return [block for block in blocks if block]
 
     def hessian(self, point: Point) -> tuple[Array, Array]:
         """Return the loss's full Hessian at this rung's accuracy, and the centre of its columns."""
@@ -235,22 +246,30 @@ class Ladder:
     def _factorise(
         self, point: Point, curvature: Curvature, importance: Array | None, only: int | None
     ) -> Cholesky:
-        objective, dtype = self._objective, self._dtype
-        classes = slice(None) if only is None else slice(only, only + 1)
         sample, centre = self._sample(curvature, importance, only)
+        dtype = self._dtype
         while True:
             matrix = curvature.hessian(centre, sample, only, dtype)
-            if only is None:
-                stiffen_common_shift(objective, matrix)
-            ridge = objective.penalty.ridge.T.repeat(len(matrix) // objective.shape[0], axis=0)
-            matrix.ravel()[:: len(matrix) + 1] += ridge.ravel()
-            in_range = dtype is np.float64 or _fits_single_precision(matrix)
-            metric = Cholesky(matrix, centre, objective.movable[:, classes], point, classes)
-            if dtype is np.float64 or (in_range and metric.least_pivot > _SINGLE_PRECISION_PIVOT):
+            if metric := self._cholesky(point, matrix, centre, only, dtype):
                 return metric
             dtype = np.float64
             if only is None:  # The classes' blocks are built at once, and must not race.
                 self._dtype = dtype
+
+    def _cholesky(
+        self, point: Point, matrix: Array, centre: Array, only: int | None, dtype: DTypeLike
+    ) -> Cholesky | None:
+        """Add the ridge and factorise; None if single precision was not enough."""
+        objective = self._objective
+        classes = slice(None) if only is None else slice(only, only + 1)
+        if only is None:
+            stiffen_common_shift(objective, matrix)
+        ridge = objective.penalty.ridge.T.repeat(len(matrix) // objective.shape[0], axis=0)
+        matrix.ravel()[:: len(matrix) + 1] += ridge.ravel()
+        in_range = dtype is np.float64 or _fits_single_precision(matrix)
+        metric = Cholesky(matrix, centre, objective.movable[:, classes], point, classes)
+        precise = dtype is np.float64 or metric.least_pivot > _SINGLE_PRECISION_PIVOT
+        return metric if in_range and precise else None
 
 
 def _fits_single_precision(matrix: Array) -> bool:

@@ -16,6 +16,8 @@ from maxlogit.objective.penalised import Objective, Point
 
 _TINY = 1e-290
 _SECOND_LONG_FACTORISATION = 2500
+# Blocks up to this width are solved all at once, as a call for each would cost more.
+_NARROW_BLOCK = 100
 _DAMPINGS = [10.0**power for power in range(-15, 4, 2)]
 # Where no ridge bounds the curvature from below, trust it down to this share of the diagonal.
 _LEAST_CURVATURE = 1e-6
@@ -166,6 +168,17 @@ class Cholesky:
     def solve(self, gradient: Array) -> Array:
         return self._step(self._triangular_solve(self._flat(gradient) * self._scale, trans=1))
 
+    def root(self) -> Array:
+        """Return R with R R' the inverse, in uncentred columns. For one class only."""
+        root, kept = (
+            np.zeros((self._shape[0],) * 2),
+            slice(None) if self._kept is None else self._kept,
+        )
+        if size := len(self._scale):
+            root[kept, :size] = lapack.dtrtri(self._factor)[0] * self._scale[:, None]
+        root[-1] -= self._centre @ root[:-1]
+        return root
+
     def gap(self, gradient: Array, decrement: float) -> float:
         """Allow tenfold for a matrix that is sampled or out of date."""
         return 5 * decrement
@@ -180,8 +193,12 @@ class ClassBlocks:
     def __init__(self, objective: Objective, blocks: list[Cholesky]) -> None:
         self._objective = objective
         self._blocks = blocks
+        narrow = objective.shape[0] <= _NARROW_BLOCK
+        self._roots = np.array([block.root() for block in blocks]) if narrow else None
 
     def solve(self, gradient: Array) -> Array:
+        if self._roots is not None:
+            return self._objective.balance(solve_by_roots(self._roots, gradient.T).T.copy())
         steps = [block.solve(gradient[:, k : k + 1]) for k, block in enumerate(self._blocks)]
         return self._objective.balance(np.hstack(steps))
 
@@ -190,6 +207,11 @@ class ClassBlocks:
 
     def draw(self, rng: np.random.Generator) -> Array:
         return np.hstack([block.draw(rng) for block in self._blocks])
+
+
+def solve_by_roots(roots: Array, vectors: Array) -> Array:
+    """Return R R' v for each matrix R and row v."""
+    return (roots @ (vectors[:, None] @ roots).transpose(0, 2, 1))[:, :, 0]
 
 
 def _factorise(matrix: Array) -> Array:

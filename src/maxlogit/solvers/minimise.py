@@ -15,7 +15,7 @@ from maxlogit.solvers import dual_ascent, row_space, screening, starts
 from maxlogit.solvers.descent import Solution, descend
 from maxlogit.solvers.history import History
 from maxlogit.solvers.method import Method, Settings
-from maxlogit.solvers.proximal import ProximalNewton, carries_hessian
+from maxlogit.solvers.proximal import ProximalNewton, carries_ridges
 from maxlogit.solvers.registry import AUTO, choose
 from maxlogit.solvers.small.method import SmallNewton
 from maxlogit.solvers.small.plan import plan_for
@@ -109,7 +109,7 @@ class _Series:
 
         def general(objective: Objective) -> Method:
             # An explicit Hessian carries over to the next penalty; a factorised one cannot.
-            carried = self._history is None and kind is AUTO.smooth and carries_hessian(objective)
+            carried = self._history is None and kind is AUTO.smooth and carries_ridges(objective)
             return (ProximalNewton if carried else kind)(objective, settings)
 
         # Whoever watches the iterations, or names a method, gets that method's own.

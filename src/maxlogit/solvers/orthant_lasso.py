@@ -55,7 +55,7 @@ class OrthantLasso:
             if lost < 0.1 or corrections == _MOST_CORRECTIONS:
                 break
             # Much was cut, so the others must make up for it.
-            loose &= cut == 0
+            loose[cut != 0] = False
             residual = descent * loose - product(step)
         return step
 
@@ -73,7 +73,7 @@ def _loose(objective: Objective, coef: Array, descent: Array, metric: Diagonal) 
     loose[-1] = objective.movable[-1]
     urge = np.where(coef[:-1] == 0, descent[:-1] ** 2, 0.0) / metric.squares
     waiting = urge[urge > 0]
-    room = max(_LEAST_ENTERING, np.count_nonzero(coef), int(_ENTERING_SHARE * len(waiting)))
+    room = max(_LEAST_ENTERING, int(np.count_nonzero(coef)), int(_ENTERING_SHARE * len(waiting)))
     if len(waiting) > room and objective.penalty.lasso is not None:
         loose[:-1] &= (urge == 0) | (urge >= np.partition(waiting, -room)[-room])
     return loose

@@ -17,6 +17,7 @@ from maxlogit.solvers.gram_lasso import GramLasso
 from maxlogit.solvers.ladder import Ladder
 from maxlogit.solvers.method import Method, Proposal, Settings, Step
 from maxlogit.solvers.orthant_lasso import OrthantLasso
+from maxlogit.solvers.rungs import factorising_cost
 from maxlogit.solvers.secant_lasso import SecantLasso
 
 _MOST_GRAM_COEFFICIENTS = 4000
@@ -45,6 +46,12 @@ def carries_hessian(objective: Objective) -> bool:
     if (dense and n_scores == 1) or (not likelihood.compiled and width * n_scores < 600):
         return True
     return Ladder(objective, 0, only_full=True).rung.cost <= _GRAM_BUDGET * likelihood.pass_cost
+
+
+def carries_ridges(objective: Objective) -> bool:
+    """Whether it is so along a path of ridges too, where each step needs a factorisation."""
+    cost = factorising_cost(objective.shape[0] * objective.shape[1])
+    return cost < 3 * objective.likelihood.pass_cost and carries_hessian(objective)
 
 
 def suits_orthants(objective: Objective) -> bool:

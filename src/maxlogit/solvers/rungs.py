@@ -26,6 +26,8 @@ class Rung:
     n_rows: int
     cost: float
     """Rough nanoseconds to build."""
+    at_once: bool = False
+    """Whether all classes' blocks come from one product."""
 
 
 def factorising_cost(size: int) -> float:
@@ -61,7 +63,10 @@ def list_rungs(objective: Objective, most_entries: float) -> list[Rung]:
         rows = min(n, max(2000, min(8 * width, n // 8)))
         rungs.append(Rung("factors", rows, 1.5 * pass_cost + rows * width * 5.0 + 1e6))
     if n_scores > 1 and n_scores * width**2 <= 2 * most_entries:
-        rungs.append(rung("blocks", 1))
+        blocks = rung("blocks", 1)
+        cost = n * width**2 * (0.3 + n_scores / 150) + n_scores * factorising_cost(width)
+        at_once = likelihood.at_hand is likelihood and n_scores > 20 and cost < 2 * blocks.cost
+        rungs.append(Rung("blocks", n, cost, at_once=True) if at_once else blocks)
     if (width * n_scores) ** 2 <= most_entries:
         growth = 1
         while rungs[-1].kind != "full" or rungs[-1].n_rows < n:

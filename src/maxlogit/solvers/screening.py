@@ -8,6 +8,7 @@ import numpy as np
 from maxlogit.arrays import Array
 from maxlogit.design.dense import Dense
 from maxlogit.design.sparse import Sparse
+from maxlogit.design.table import Table
 from maxlogit.objective.penalised import Objective, Point
 from maxlogit.solvers.descent import Run, Solution
 from maxlogit.solvers.proximal import suits_orthants
@@ -35,7 +36,10 @@ def applies(objective: Objective, alone: bool) -> bool:
         return n_scores > 1 or (
             design.n_stored < _MOST_COPIED_VALUES and not (alone and suits_orthants(objective))
         )
-    return isinstance(design, Dense) and design.shape[0] < 30 * width * n_scores
+    mostly_dense = (
+        isinstance(design, Dense | Table) and 2 * design.n_stored > design.shape[0] * width
+    )
+    return mostly_dense and design.shape[0] < 30 * width * n_scores
 
 
 def screened(

@@ -15,7 +15,7 @@ _SAMPLE_SHARE = 1 / 12
 # Fewer rows per coefficient give a start no better than the base rates.
 _LEAST_ROWS_PER_COEFFICIENT = 8
 # Below this many nanoseconds a pass is cheaper than setting up a sample.
-_LEAST_PASS_COST = 1.5e6
+_LEAST_PASS_COST = 6e5
 
 
 def class_totals(family: Family) -> Array:

@@ -25,8 +25,7 @@ class ActiveSet(Factorised):
         self._threshold = np.where(self._kinked, self._lasso * (1 + 1e-10), np.inf)
         # More than the rows can tell apart would have to leave again one at a time.
         self._most_entering = max(4, objective.likelihood.n_rows // 8)
-        flat = objective.unconfined & (objective.penalty.ridge[:, 0] == 0)
-        self._flat = flat if objective.shape[1] % 2 == 0 else None
+        self._flat = objective.unconfined & (objective.penalty.ridge[:, 0] == 0)
 
     def _keep_one_zero(self, signs: Array, in_use: Array) -> None:
         """With as many signs up as down, a column's shift for all classes changes nothing."""
@@ -58,7 +57,7 @@ class ActiveSet(Factorised):
                     pressure = np.abs(pull[entering]) / self._lasso[entering]
                     entering = entering[np.argsort(pressure)[-self._most_entering :]]
                 signs[entering] = np.sign(pull[entering])
-                if self._flat is not None:
+                if len(coef) % 2 == 0:
                     self._keep_one_zero(signs.reshape(coef.shape), (start + move) != 0)
                 if solved and not np.count_nonzero(signs[entering]):
                     self._amplify_rounding(amplified)

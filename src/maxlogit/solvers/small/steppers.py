@@ -8,7 +8,7 @@ from scipy.linalg import lapack
 from maxlogit.arrays import Array
 from maxlogit.objective.links import Link
 from maxlogit.objective.penalised import Objective
-from maxlogit.solvers.metrics import stiffen_common_shift
+from maxlogit.solvers.metrics import solve_by_roots, stiffen_common_shift
 from maxlogit.solvers.secants import Secants
 from maxlogit.solvers.small.columns import Columns, DenseColumns, SparseColumns
 
@@ -139,7 +139,7 @@ class ClassBlocks(Stepper):
         self._amplify_rounding((np.einsum("kii->ki", self._roots) ** 2 * diagonals).max())
 
     def _solve(self, gradient: Array) -> Array:
-        step = (self._roots @ (gradient[:, None] @ self._roots).transpose(0, 2, 1))[:, :, 0]
+        step = solve_by_roots(self._roots, gradient)
         return step - np.add.reduce(step) / len(step)
 
 
