@@ -62,7 +62,7 @@ def descend(
         arrived = progress.arrived(point.value, proposal)
         if arrived and method.second_order:
             # The last step is not worth a pass, provided that it is as tiny as it claims to be.
-            if proposal.score_error < np.inf or np.abs(proposal.step).max() <= last_move:
+            if proposal.score_error is not None or np.abs(proposal.step).max() <= last_move:
                 coef = objective.penalty.clip(point.coef + proposal.step)
                 return finish("converged", coef, proposal.decrement)
             if proposal.decrement <= _NEGLIGIBLE * point.value:

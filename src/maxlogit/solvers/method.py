@@ -35,8 +35,8 @@ class Proposal:
     """How fast the objective falls along the step: -gradient . step when it is smooth."""
     gap: float = 0.0
     """The method's own bound on how far the objective can still fall, if it has one."""
-    score_error: float = np.inf
-    """Its bound on what is left in any score after the step, if it has one."""
+    score_error: float | None = None
+    """Its bound on what is left in any score after the step. If given, it decides."""
 
     @classmethod
     def along(cls, point: Point, step: Array) -> "Proposal":

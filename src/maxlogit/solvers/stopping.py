@@ -40,10 +40,6 @@ class Accuracy:
             return cls(tol, math.inf, math.inf)
         return cls(tol, score, score)
 
-    def vouched_for(self, value: float, proposal: Proposal) -> bool:
-        """Whether the method's own bounds show that its step ends within this accuracy."""
-        return proposal.score_error < self.wanted_score and proposal.gap <= self.gap * value
-
 
 @dataclass
 class Progress:
@@ -67,8 +63,8 @@ class Progress:
         if abs(proposal.decrement) <= _ROUNDING_DECREMENT * value:
             return True
         allowed = self.accuracy.gap * value
-        if self.accuracy.vouched_for(value, proposal):
-            return True
+        if proposal.score_error is not None:
+            return proposal.score_error < self.accuracy.wanted_score and proposal.gap <= allowed
         if not self.decrements or proposal.gap > allowed or proposal.decrement < -1e-15 * value:
             return False
         contraction = abs(proposal.decrement) / self.decrements[-1]
@@ -91,6 +87,8 @@ class Progress:
 
     def keeps_promise(self, value: float, proposal: Proposal) -> bool:
         """Whether a fit that can go no further is accurate enough all the same."""
+        if proposal.score_error is not None:
+            return False
         change = min(self.changes[-3:], default=0.0)
         if self.decrements:
             change *= min(1.0, 3 * math.sqrt(abs(proposal.decrement) / self.decrements[-1]))

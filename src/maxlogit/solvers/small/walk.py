@@ -15,6 +15,7 @@ from maxlogit.solvers.small.steppers import UnreliableError
 _MOST_STEPS, _MOST_CUTS = 150, 20
 # Single precision cannot place the scores more closely, and below the second may be just noise.
 _SINGLE_PRECISION_ERROR, _NOISY_CHANGE = 5e-7, 1e-4
+_SINGLE_PRECISION_TANGENT = 3e-3
 # A Newton step that moves no score further than this is sure to lower the objective.
 _SAFE_CHANGE = 1.0
 _MOST_STRETCH = 1.8
@@ -58,6 +59,7 @@ class Walk:
         scores = point.scores.T.astype(dtype, order="C")
         coef, link, value = point.coef.T.copy(), None, point.value
         near = max(near, _SINGLE_PRECISION_ERROR) if dtype is np.float32 else near
+        tangent_reach = _SINGLE_PRECISION_TANGENT if dtype is np.float32 else math.sqrt(wanted)
         length, stretch = 0.0, 1.0
         for _ in range(_MOST_STEPS):
             if (
@@ -73,9 +75,13 @@ class Walk:
             change = columns.scores(step.astype(dtype, copy=False))
             size = abs(change.item(self._place_of_largest(change.ravel())))
             left, length = self._way_left(size), length + size
-            # So short a way is all on the tangent, which needs no precision in the scores.
-            on_tangent = 5 * length**2 < wanted
-            if left < wanted or (not on_tangent and (min(left, size / 3) < near or self._noisy())):
+            # A short way is taken on the tangent, which needs no precision in the scores.
+            on_tangent, bent = length < tangent_reach, length**2 / 2
+            if on_tangent:
+                done, left = left < max(wanted, bent), left + bent
+            else:
+                done = left < wanted or min(left, size / 3) < near or self._is_noise()
+            if done:
                 move = np.ascontiguousarray((coef + step).T) - point.coef
                 move[-1] -= columns.centre.dot(move[:-1])
                 return Trip(move, length, left + length * stepper.rounding)
@@ -144,6 +150,7 @@ class Walk:
             share = min(share, self._drift)
         return size and size * (share + self._stepper.rounding)
 
-    def _noisy(self) -> bool:
+    def _is_noise(self) -> bool:
         *earlier, last = self._changes
-        return self.dtype is np.float32 and _NOISY_CHANGE > last > max(earlier, default=1.0)
+        noise = max(3 * self._stepper.rounding, _NOISY_CHANGE * (self.dtype is np.float32))
+        return noise > last > min(earlier, default=1.0) / 2
