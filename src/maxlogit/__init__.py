@@ -46,5 +46,10 @@ def __getattr__(name: str) -> Any:
     return value
 
 
+# CPython keeps frames in 16 KB chunks, and maps and unmaps one at each call that crosses an edge.
+# That can take a fifth of a deep import's time. A frame this large gets a chunk with room left.
+__getattr__.__code__ = __getattr__.__code__.replace(co_stacksize=2**14)
+
+
 def __dir__() -> list[str]:
     return __all__
