@@ -74,6 +74,22 @@ def test_rows_of_zero_weight_are_absent_whatever_they_hold():
     assert_allclose(model.coef_, expected.coef_)
 
 
+@pytest.mark.parametrize("convert", [np.asarray, list, pd.Series])
+@pytest.mark.parametrize("kind", ["numbers", "text", "soft"])
+def test_rows_of_zero_weight_may_lack_a_label_and_an_offset(convert, kind, rng):
+    X, y = make()
+    y = np.array(["no", "yes"], object)[y] if kind == "text" else y * 1.0
+    offset, weight = rng.normal(size=len(y)), np.arange(len(y)) >= 5
+    model = ml.LogisticRegression(soft_labels=kind == "soft")
+    expected = model.fit(X[5:], y[5:], offset=offset[5:]).coef_
+    y[:5] = offset[:5] = np.nan
+
+    assert_allclose(model.fit(X, convert(y), weight, offset).coef_, expected)
+    y[9] = np.nan
+    with pytest.raises(ValueError, match="row 9"):
+        model.fit(X, convert(y), weight, offset)
+
+
 def test_a_class_of_zero_weight_is_absent():
     model = ml.LogisticRegression(class_weight={0: 0}).fit(*make(n_classes=3))
     assert model.classes_.tolist() == [1, 2]

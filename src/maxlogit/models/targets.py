@@ -1,6 +1,8 @@
 """Labels, weights and offsets, checked and put in the engine's form."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -57,7 +59,11 @@ def read_weights(values: Any, n_rows: int, name: str = "sample_weight") -> Array
 
 
 def read_offset(
-    values: Any, n_rows: int, n_scores: int, classes: Array | None = None
+    values: Any,
+    n_rows: int,
+    n_scores: int,
+    classes: Array | None = None,
+    weight: Array | None = None,
 ) -> Array | None:
     """A frame whose columns are named after the `classes` is matched by name."""
     if values is None:
@@ -72,26 +78,38 @@ def read_offset(
     if offset.shape != (n_rows, n_scores):
         wanted = f"({n_rows},)" if n_scores == 1 else f"({n_rows}, {n_scores}): a column per class"
         raise ValueError(f"offset has shape {np.shape(values)}, but needs {wanted}.")
+    offset = _blanked(offset, weight, 0.0)
     if not np.isfinite(offset).all():
         row = np.argmin(np.isfinite(offset).all(axis=1))
         raise ValueError(f"offset is NaN or infinity in row {row}. Give each row a finite offset.")
     return np.ascontiguousarray(offset)
 
 
+def _blanked(values: Array, weight: Array | None, blank: float) -> Array:
+    """Put a harmless value in the rows of zero weight, which may hold anything."""
+    if weight is None or weight.all():
+        return values
+    _check_length(len(values), len(weight))
+    return np.where(weight[:, None] > 0, values, blank)
+
+
+@contextmanager
+def numbering_rows(numbers: Array | range) -> Iterator[None]:
+    """Make a message about some of the user's rows give their numbers among all."""
+
+    def renumber(match: re.Match[str]) -> str:
+        return f"{match[1]}{numbers[row]}" if (row := int(match[2])) < len(numbers) else match[0]
+
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(re.sub(r"((?:,| in) row )(\d+)", renumber, str(error))) from None
+
+
 def read_labels(y: Any, weight: Array | None = None) -> tuple[Array, Array]:
     """Return the sorted classes among rows of positive weight, and each row's class number."""
-    classes, codes = factorise_labels(y)
-    if weight is not None:
-        _check_length(len(codes), len(weight))
-        if not weight.all():
-            present = np.bincount(codes, weight, len(classes)) > 0
-            renumbered = np.maximum(np.cumsum(present) - 1, 0).astype(codes.dtype)
-            classes, codes = classes[present], renumbered[codes]
-    if len(classes) < 2:
-        raise ValueError(
-            f"y has only one class, {classes.tolist()}, among rows of positive weight. "
-            "A classifier needs rows of at least two classes."
-        )
+    classes, codes = factorise_labels(y, weight)
+    _require_two(classes)
     if len(classes) > MOST_CLASSES:
         raise ValueError(
             f"y has {len(classes):,} classes, and the limit is {MOST_CLASSES:,}. "
@@ -100,11 +118,35 @@ def read_labels(y: Any, weight: Array | None = None) -> tuple[Array, Array]:
     return classes, codes
 
 
-def factorise_labels(y: Any) -> tuple[Array, Array]:
-    if getattr(getattr(y, "dtype", None), "kind", "") == "O" and hasattr(y, "factorize"):
-        codes, values = y.factorize()  # pandas' text and categories, without a copy as objects.
+def _require_two(classes: Array) -> None:
+    if len(classes) < 2:
+        raise ValueError(
+            f"y has only one class, {classes.tolist()}, among rows of positive weight. "
+            "A classifier needs rows of at least two classes."
+        )
+
+
+def factorise_labels(y: Any, weight: Array | None = None) -> tuple[Array, Array]:
+    """Rows of zero weight are not looked at, and get the number 0."""
+    # pandas' text and categories are read without a copy as objects.
+    native = getattr(getattr(y, "dtype", None), "kind", "") == "O" and hasattr(y, "factorize")
+    y = y if native else as_array(y)
+    if weight is not None and y.ndim:
+        _check_length(len(y), len(weight))
+    if weight is None or weight.all() or not y.ndim:
+        return _factorise(y)
+    rows = np.flatnonzero(weight)
+    with numbering_rows(rows):
+        classes, counted = _factorise(y.take(rows) if native else y[rows])
+    codes = np.zeros(len(weight), counted.dtype)
+    codes[rows] = counted
+    return classes, codes
+
+
+def _factorise(labels: Any) -> tuple[Array, Array]:
+    if not isinstance(labels, np.ndarray):
+        codes, values = labels.factorize()
         return _sort_classes(np.asarray(values), codes)
-    labels = as_array(y)
     if labels.dtype.kind == "S":
         labels = np.char.decode(labels)
     if labels.ndim == 2 and labels.shape[1] == 1:
@@ -177,12 +219,13 @@ def _check_length(n_labels: int, n_rows: int) -> None:
         )
 
 
-def read_shares(y: Any) -> tuple[Array, Array]:
-    shares = np.asarray(y, np.float64)
+def read_shares(y: Any, weight: Array | None = None) -> tuple[Array, Array]:
+    shares = as_array(y).astype(np.float64, copy=False)
     if shares.ndim == 1:
         shares = np.column_stack([1 - shares, shares])
     if shares.ndim != 2 or shares.shape[1] < 2:
         raise ValueError("With soft_labels=True, y is a probability per row or a column per class.")
+    shares = _blanked(shares, weight, 1 / shares.shape[1])
     valid = (shares >= 0).all(axis=1) & (np.abs(shares.sum(axis=1) - 1) < 1e-5)
     if not valid.all():
         raise ValueError(
@@ -194,13 +237,24 @@ def read_shares(y: Any) -> tuple[Array, Array]:
     return classes[order], np.ascontiguousarray(shares[:, order] / shares.sum(1, keepdims=True))
 
 
+def without_classes(
+    classes: Array, shares: Array, absent: Collection[Any]
+) -> tuple[Array, Array, Array]:
+    """Return the other classes, the soft labels among them, and their total share in each row."""
+    kept = np.array([label not in absent for label in classes.tolist()])
+    _require_two(classes[kept])
+    shares = shares.compress(kept, axis=1)
+    total = shares.sum(axis=1)
+    return classes[kept], shares / np.maximum(total, 1e-300)[:, None], total
+
+
 def read_family(
     y: Any, n_rows: int, weight: Array | None, soft: bool = False
 ) -> tuple[Array, Family]:
     """Return the classes and the loss: binary for two classes, else multinomial."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    classes, target = read_shares(y) if soft else read_labels(y, weight)
+    classes, target = read_shares(y, weight) if soft else read_labels(y, weight)
     _check_length(len(target), n_rows)
     family: Family
     if len(classes) > 2:

@@ -90,7 +90,7 @@ def read_training(
     )
     classes, family = read_family(y, design.shape[0], weight, options.soft_labels)
     refuse_oversized(*design.shape, family.n_scores)
-    offset = read_offset(offset, design.shape[0], family.n_scores, classes)
+    offset = read_offset(offset, design.shape[0], family.n_scores, classes, weight)
     likelihood = Likelihood(placed(design, getattr(options, "device", None)), family, offset)
     if weight is not None and not weight.all() and _only_absent_junk(likelihood, weight > 0):
         kept = np.flatnonzero(weight)
