@@ -1,12 +1,18 @@
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn import linear_model, metrics
-from sklearn.model_selection import KFold
+from sklearn.model_selection import KFold, StratifiedKFold
 
 import maxlogit as ml
 from maxlogit.models.folds import Folds
+from maxlogit.models.splits import fold_numbers
 from maxlogit.models.training import read_training
 
 CS = [0.01, 0.3, 10.0]
@@ -79,7 +85,6 @@ def test_groups_are_held_out_together():
     assert model.fit(X, y, groups=groups).converged_
 
 
-@pytest.mark.filterwarnings("ignore:The least populated class")
 @pytest.mark.parametrize("scoring", ["neg_log_loss", "accuracy", "roc_auc_ovr", "neg_brier_score"])
 def test_a_class_missing_from_a_fold_is_left_out_of_its_score(scoring):
     X, y = make()
@@ -99,3 +104,32 @@ def test_rows_of_zero_weight_do_not_change_the_folds():
     X, y = make()
     weighted = ml.LogisticRegressionCV(Cs=CS).fit(X, y, np.arange(len(y)) >= 20)
     assert_allclose(weighted.scores_, ml.LogisticRegressionCV(Cs=CS).fit(X[20:], y[20:]).scores_)
+
+
+@given(st.integers(0, 999), st.integers(2, 7), st.integers(1, 300))
+@pytest.mark.filterwarnings("ignore:The (least populated class|number of unique classes)")
+def test_a_count_gives_the_folds_of_scikit_learns_stratified_splitter(seed, count, n_classes):
+    labels = np.append(np.random.default_rng(seed).integers(n_classes, size=200), [0] * count)
+    numbers = fold_numbers(labels, None, count, seed)
+    theirs = StratifiedKFold(count, shuffle=True, random_state=seed).split(labels, labels)
+
+    for fold, (_, test) in enumerate(theirs):
+        assert np.flatnonzero(numbers == fold).tolist() == test.tolist()
+
+
+@pytest.mark.parametrize(("cv", "message"), [(1, "at least 2"), (2.5, "a count"), ("5", "a count")])
+def test_a_bad_cv_names_its_remedy(cv, message):
+    with pytest.raises(ValueError, match=message):
+        ml.LogisticRegressionCV(cv=cv).fit(*make())
+
+
+def test_a_default_search_needs_no_scikit_learn():
+    script = """
+import sys, numpy as np
+from maxlogit.models.language.text_fitting import TextFit
+from maxlogit.models.searching import LinearSearch
+LinearSearch(threshold="f1").fit(np.arange(20.0)[:, None], np.arange(20) % 2)
+TextFit(C="cv").fit(["good", "bad"] * 10, [1, 0] * 10)
+assert "sklearn" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

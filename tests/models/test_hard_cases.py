@@ -12,7 +12,6 @@ def test_every_estimator_case_is_right_on_default_settings(cases):
     assert {name: fault for name, fault in faults.items() if fault} == {}
 
 
-@pytest.mark.filterwarnings("ignore:The least populated class")
 def test_a_class_missing_from_a_fold(cases):
     case = cases.CASES["class_missing_from_fold"]()
     with pytest.warns(UserWarning, match="no training rows of class"):

@@ -17,11 +17,6 @@ def score_fold(scoring: Any, folds: Folds, fold: Fold, coefs: Array) -> list[flo
     """Return the score of each set of coefficients; higher is better."""
     whole, classes = folds.training.likelihood, folds.training.classes
     family = whole.family.rows(fold.test)
-    if scoring == "neg_log_loss":
-        total = len(fold.test) if family.weight is None else family.weight.sum()
-        with np.errstate(all="ignore"):
-            losses = [family.link(s, whole.compiled)[0] for s in fold.scores(coefs, whole.offset)]
-        return [-loss / total for loss in losses]
     if family.target.dtype.kind == "f":
         raise ValueError("Soft labels can be scored only by scoring='neg_log_loss'.")
     scorer = get_scorer("accuracy" if scoring is None else scoring)

@@ -14,7 +14,7 @@ from maxlogit.errors import UnseenLevelWarning, warn
 from maxlogit.kernels import pool
 from maxlogit.models.options import build_objective, read_settings
 from maxlogit.models.penalty_series import fit_path
-from maxlogit.models.targets import as_array
+from maxlogit.models.splits import fold_numbers, given_splits, read_groups
 from maxlogit.models.training import Training
 from maxlogit.objective.families import Family
 from maxlogit.objective.likelihood import Likelihood
@@ -75,51 +75,20 @@ class Folds:
 
     @cached_property
     def splits(self) -> list[tuple[Array, Array]]:
-        import pandas as pd
-        from sklearn import model_selection
-
+        """Each fold's training and held-out rows, numbered as the likelihood's are."""
         family, kept = self.training.likelihood.family, self.training.kept_rows
         if self.cv is not None and not isinstance(self.cv, Integral):
-            splitter = model_selection.check_cv(self.cv)
-            splits = [
-                tuple(map(_as_rows, split)) for split in splitter.split(self.X, self.y, self.groups)
-            ]
-            if not splits:
-                raise ValueError(
-                    "cv gave no folds. A generator can be used only once: pass a list."
-                )
-            if kept is None:
-                return [(train, test) for train, test in splits]
-            return [(_among(train, kept), _among(test, kept)) for train, test in splits]
-        rows = (
-            np.arange(len(family.target))
-            if family.weight is None
-            else np.flatnonzero(family.weight)
-        )
+            return given_splits(self.cv, self.X, self.y, self.groups, kept)
+        weight = family.weight
+        rows = np.arange(len(family.target)) if weight is None else np.flatnonzero(weight)
         soft = family.target.dtype.kind == "f"
         labels = np.zeros(len(rows), int) if soft else family.target[rows]
-        count, seed = 5 if self.cv is None else self.cv, read_settings(self.options).seed
-        if (most := np.bincount(labels).max()) < count:
-            raise ValueError(
-                f"{count} folds need a class with at least {count} rows, "
-                f"and the largest has {most}. Use a smaller cv, or set C and "
-                "the threshold yourself."
-            )
-        groups = None
-        if self.groups is None:
-            splitter = model_selection.StratifiedKFold(count, shuffle=True, random_state=seed)
-        else:
-            groups, _ = pd.factorize(as_array(self.groups).ravel())
-            if (groups < 0).any():
-                raise ValueError(f"groups is missing in row {groups.argmin()}. Fill it in.")
-            if groups.shape != (np.shape(self.y)[0],):
-                raise ValueError(f"groups has shape {groups.shape}, but needs one value per row.")
-            groups = groups[rows if kept is None else kept[rows]]
-            # Balancing classes over groups is slow, and among many groups chance does it too.
-            many = len(np.unique(groups)) > 2000
-            kind = model_selection.GroupKFold if many else model_selection.StratifiedGroupKFold
-            splitter = kind(count, shuffle=True, random_state=seed)
-        return [(rows[train], rows[test]) for train, test in splitter.split(rows, labels, groups)]
+        groups = self.groups
+        if groups is not None:
+            groups = read_groups(groups, np.shape(self.y)[0], rows if kept is None else kept[rows])
+        count = 5 if self.cv is None else int(self.cv)
+        numbers = fold_numbers(labels, groups, count, read_settings(self.options).seed)
+        return [(rows[numbers != fold], rows[numbers == fold]) for fold in range(count)]
 
     def __iter__(self) -> Iterator[Fold | None]:
         """Yield each fold, or None for one that has nothing to learn from or to score."""
@@ -158,6 +127,15 @@ class Folds:
             offset = None if offset is None else np.ascontiguousarray(offset[:, seen])
         return Training(encoding, self.training.classes[seen], Likelihood(design, family, offset))
 
+    def log_likelihoods(self, fold: Fold, coefs: Array) -> list[float]:
+        """Return the held-out rows' mean log-likelihood under each set of coefficients."""
+        whole = self.training.likelihood
+        family = whole.family.rows(fold.test)
+        total = len(fold.test) if family.weight is None else family.weight.sum()
+        with np.errstate(all="ignore"):
+            losses = [family.link(s, whole.compiled)[0] for s in fold.scores(coefs, whole.offset)]
+        return [-loss / total for loss in losses]
+
     def held_out_scores(self, C: float, l1_ratio: float) -> tuple[Array, Array, Array | None]:
         """Return a binary model's held-out log-odds, with their rows' targets and weights."""
         whole, rows, scores = self.training.likelihood, [], []
@@ -169,15 +147,6 @@ class Folds:
             raise ValueError("No fold has both classes, so the threshold cannot be tuned. Set it.")
         family = whole.family.rows(np.concatenate(rows))
         return np.concatenate(scores), family.target, family.weight
-
-
-def _as_rows(index: Any) -> Array:
-    index = np.asarray(index)
-    return np.flatnonzero(index) if index.dtype == bool else index.astype(np.intp, copy=False)
-
-
-def _among(rows: Array, kept: Array) -> Array:
-    return np.searchsorted(kept, rows[np.isin(rows, kept)])
 
 
 def _within(family: Family, seen: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Fitting a classifier of raw text. Only cross-validation imports scikit-learn."""
+"""Fitting a classifier of raw text. It does not import scikit-learn."""
 
 from collections.abc import Sequence
 from copy import copy
@@ -117,8 +117,6 @@ def _held_out_scores(folds: Folds, Cs: Array) -> Array:
 
     A wide multinomial fit runs on one thread, so the fits are spread over the threads instead.
     """
-    from maxlogit.models.fold_scores import score_fold
-
     rough, usable = copy(folds.options), list(filter(None, folds))
     if not usable:
         raise ValueError("No fold has two classes to learn from. Give more texts, or set C.")
@@ -127,7 +125,7 @@ def _held_out_scores(folds: Folds, Cs: Array) -> Array:
     def score(task: tuple[int, ...]) -> float:
         fold = usable[task[0]]
         coefs = fold.fit(rough, Cs[task[1], None], rough.l1_ratio)[0]
-        return score_fold(TextFit.scoring, folds, fold, coefs)[0]
+        return folds.log_likelihoods(fold, coefs)[0]
 
     shape = (len(usable), len(Cs))
     return np.reshape(pool.map_items(score, list(product(*map(range, shape)))), shape)
