@@ -45,10 +45,10 @@ FIT = ("-m", "maxlogit", "fit", "table.csv", "--target", "y", "--C", "1", "--mod
 
 
 class Table:
-    """A million rows of 20 numbers and 5 categories, as a frame and as a CSV file of 150 MB."""
+    """Rows of numbers and 5 categories, as a frame and as a CSV file."""
 
-    def __init__(self) -> None:
-        frame, self.y = synthetic.table(1_000_000, 20, [3, 5, 10, 20, 50])
+    def __init__(self, n_rows: int, n_numbers: int) -> None:
+        frame, self.y = synthetic.table(n_rows, n_numbers, [3, 5, 10, 20, 50])
         self.frame, self._temporary = frame.round(4), tempfile.TemporaryDirectory()
         self.folder = Path(self._temporary.name)
         plain = pyarrow.csv.WriteOptions(quoting_style="none")
@@ -73,8 +73,8 @@ def python(*arguments: str, folder: Path | None = None) -> str:
 
 
 @cache
-def load(_: Path) -> Table:
-    return Table()
+def load(_: Path, n_rows: int = 1_000_000, n_numbers: int = 20) -> Table:
+    return Table(n_rows, n_numbers)
 
 
 def fit_ours(table: Table, clock: Clock) -> str:
@@ -120,6 +120,10 @@ def start(arguments: tuple[str, ...], _: None, clock: Clock) -> str:
 
 
 _IMPORTS = ("-c", "import pandas, sklearn.linear_model; print('Usage')")
+_SCRIPTS = [
+    Entrant(f"pandas and scikit-learn {solver}", partial(fit_script, solver), (1e-4, 1e-8))
+    for solver in ("lbfgs", "newton-cholesky")
+]
 RACES = [
     Race(
         "cli-help",
@@ -130,15 +134,14 @@ RACES = [
         check=lambda _, text: float("Usage" not in text),
         gap=own_size,
     ),
+    Race("cli-fit", 3, load, fit_ours, _SCRIPTS, fitted_objective),
+    Race("cli-small", 2, partial(load, n_rows=200), fit_ours, _SCRIPTS, fitted_objective),
     Race(
-        "cli-fit",
-        3,
-        load,
+        "cli-wide",
+        2,
+        partial(load, n_rows=2000, n_numbers=3000),
         fit_ours,
-        [
-            Entrant(f"pandas and scikit-learn {solver}", partial(fit_script, solver), (1e-4, 1e-8))
-            for solver in ("lbfgs", "newton-cholesky")
-        ],
+        _SCRIPTS[:1],
         fitted_objective,
     ),
     Race(

@@ -152,7 +152,8 @@ class DelimitedGrid(Grid):
 
     def _has_subtotals(self, block: Block) -> bool:
         data = block.data
-        for word in filter(data.__contains__, SUBTOTAL_WORDS):
+        # Seeking a byte is ten times as fast as seeking a word.
+        for word in (word for word in SUBTOTAL_WORDS if all(byte in data for byte in word)):
             for match in islice(re.finditer(word, data), 100):
                 line = data[data.rfind(b"\n", 0, match.start()) + 1 : data.find(b"\n", match.end())]
                 if is_subtotal(next(self._split(Block(line, block.quoted))), len(self.names)):
