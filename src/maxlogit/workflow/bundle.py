@@ -16,6 +16,7 @@ _SCHEMAS: dict[str, Any] = {"table": Schema, "libsvm": LibsvmSchema}
 # These do as the estimators do, without the second that scikit-learn takes to import.
 _TO_DESCRIBE = KINDS | {
     "logistic": ("maxlogit.models.fitting", "LinearFit"),
+    "logistic-cv": ("maxlogit.models.searching", "LinearSearch"),
     "maxent": ("maxlogit.models.maxent.fitting", "MaxEntFit"),
     "tagger": ("maxlogit.models.language.tagger_fitting", "TaggerFit"),
     "text": ("maxlogit.models.language.text_fitting", "TextFit"),

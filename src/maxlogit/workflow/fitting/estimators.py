@@ -9,6 +9,8 @@ import numpy as np
 from maxlogit.arrays import Array
 from maxlogit.models.encoding import Encoding
 from maxlogit.models.fitting import LinearFit
+from maxlogit.models.searching import LinearSearch
+from maxlogit.models.splits import HoldOut
 from maxlogit.models.targets import refuse_oversized
 from maxlogit.workflow.bundle import Bundle, Fitted
 from maxlogit.workflow.fitting.sample import Sample
@@ -34,12 +36,10 @@ def fit_linear(sample: Sample, options: ModelOptions, reason: str, imputes: bool
     settings = linear_settings(options, imputes)
     model: Any
     if options.C is None:
-        from maxlogit.models.cross_validated import LogisticRegressionCV
-
         options.refuse(["learning_rate"], "a search for C. Give --C too")
         settings |= options.given(_SEARCH_OPTIONS) | {"cv": _folds(sample, options)}
         settings |= {"Cs": _FEW_CS} if _is_costly(sample, options) else {}
-        model = LogisticRegressionCV(l1_ratios=(settings.pop("l1_ratio", 0.0),), **settings)
+        model = LinearSearch(l1_ratios=(settings.pop("l1_ratio", 0.0),), **settings)
     else:
         options.refuse(_SEARCH_OPTIONS, "a fit with a given --C, which needs no search")
         model = LinearFit(**settings)
@@ -93,10 +93,8 @@ def _is_costly(sample: Sample, options: ModelOptions) -> bool:
 
 def _folds(sample: Sample, options: ModelOptions) -> Any:
     if _is_costly(sample, options):
-        from sklearn.model_selection import ShuffleSplit
-
         sample.notes.append("With this much data, C was chosen on one fold. --cv 5 uses five.")
-        return ShuffleSplit(1, test_size=1 / _FOLDS, random_state=0)
+        return HoldOut(1 / _FOLDS)
     most = int(np.bincount(sample.outcome.codes).max())
     folds = min(_FOLDS, most) if options.cv is None else options.cv
     if not 2 <= folds <= most:
