@@ -12,6 +12,7 @@ import numpy as np
 from maxlogit.arrays import Array
 from maxlogit.errors import UnseenLevelWarning, warn
 from maxlogit.kernels import pool
+from maxlogit.models.encoding_learning import relearn_fills
 from maxlogit.models.options import build_objective, read_settings
 from maxlogit.models.penalty_series import fit_path
 from maxlogit.models.splits import fold_numbers, given_splits, read_groups
@@ -114,7 +115,7 @@ class Folds:
             kept = self.training.kept_rows
             weight = np.zeros(np.shape(self.y)[0])
             weight[slice(None) if kept is None else kept] = family.weight
-            encoding = encoding.with_fills_from(self.X, weight)
+            encoding = relearn_fills(encoding, self.X, weight)
             with warnings.catch_warnings(action="ignore", category=UnseenLevelWarning):
                 design = encoding.transform(self.X)
             design = design if kept is None else design.rows(kept)

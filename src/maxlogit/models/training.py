@@ -10,7 +10,8 @@ import numpy as np
 from maxlogit.arrays import Array
 from maxlogit.design.device import to_host
 from maxlogit.models.devices import placed
-from maxlogit.models.encoding import Encoding, learn_encoding
+from maxlogit.models.encoding import Encoding
+from maxlogit.models.encoding_learning import learn_encoding
 from maxlogit.models.matrices import refuse_non_finite
 from maxlogit.models.options import check_choice, penalty_factors
 from maxlogit.models.targets import (

@@ -14,7 +14,7 @@ from maxlogit.inference.reading import Options, read_sample
 from maxlogit.inference.sample import Sample
 from maxlogit.kernels import pool
 from maxlogit.models.diagnostics import warn_if_short
-from maxlogit.models.encoding import learn_encoding
+from maxlogit.models.encoding_learning import learn_encoding
 from maxlogit.models.options import read_settings
 from maxlogit.objective.likelihood import Likelihood
 from maxlogit.solvers.checked import Outcome, solve
