@@ -119,6 +119,21 @@ def test_soft_labels_equal_weighted_rows(n_classes, rng):
     assert_allclose(ml.LogisticRegression(soft_labels=True, **options).fit(X, y).coef_, hard.coef_)
 
 
+@pytest.mark.parametrize("n_classes", [3, 4])
+@pytest.mark.parametrize("in_blocks", [False, True])
+def test_soft_labels_leave_out_a_class_of_zero_weight(n_classes, in_blocks, rng):
+    X, shares = make()[0], rng.dirichlet(np.ones(n_classes), 120)
+    shares[0], options = np.eye(n_classes)[1], {"class_weight": {1: 0, 2: 3}}
+    expanded = X.repeat(n_classes, 0), np.tile(range(n_classes), 120), shares.ravel()
+    hard = ml.LogisticRegression(**options).fit(*expanded)
+    given = pytest.importorskip("dask.array").from_array(X, (50, 3)) if in_blocks else X
+    soft = ml.LogisticRegression(soft_labels=True, **options).fit(given, shares)
+
+    assert soft.classes_.tolist() == hard.classes_.tolist() == [0, 2, 3][: n_classes - 1]
+    assert_allclose(soft.coef_, hard.coef_, atol=1e-6)
+    assert_allclose(soft.score(X, shares), hard.score(*expanded))
+
+
 def test_a_warm_start_saves_iterations():
     X, y = make(n_classes=3)
     model = ml.LogisticRegression(warm_start=True).fit(X, y)

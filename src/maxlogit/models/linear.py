@@ -15,7 +15,7 @@ from maxlogit.models.base import Model, require_fitted
 from maxlogit.models.blocks import as_source, predicting
 from maxlogit.models.encoding import Encoding
 from maxlogit.models.matrices import refuse_non_finite
-from maxlogit.models.targets import as_array, read_offset, read_shares, read_weights
+from maxlogit.models.targets import as_array, read_offset, read_weights, shares_of
 from maxlogit.models.threshold import best_threshold, check_threshold
 
 _FEW_VALUES = 20_000
@@ -76,10 +76,8 @@ class LinearClassifier(Model):
         predicted, y, sample_weight = map(to_host, (self.predict(X, offset), y, sample_weight))
         if not getattr(self, "soft_labels", False):
             return float(accuracy_score(as_array(y), predicted, sample_weight=sample_weight))
-        classes, shares = read_shares(y)
-        if not hasattr(y, "columns"):
-            classes = self.classes_
-        agreement = shares[np.arange(len(shares)), np.searchsorted(classes, predicted)]
+        shares = shares_of(y, self.classes_, read_weights(sample_weight, len(predicted)))
+        agreement = shares[np.arange(len(shares)), np.searchsorted(self.classes_, predicted)]
         return float(np.average(agreement, weights=sample_weight))
 
     def tune_threshold(
@@ -96,7 +94,11 @@ class LinearClassifier(Model):
         soft = getattr(self, "soft_labels", False)
         if len(labels) != len(scores) or not (soft or np.isin(labels, self.classes_).all()):
             raise ValueError(f"y needs one of {self.classes_.tolist()} for each row of X.")
-        event = read_shares(y)[1][:, 1] if soft else labels.ravel() == self.classes_[-1]
+        event = (
+            shares_of(y, self.classes_, weight)[:, 1]
+            if soft
+            else labels.ravel() == self.classes_[-1]
+        )
         self.threshold_ = best_threshold(scores, event, weight, metric)
         return self
 

@@ -166,10 +166,10 @@ def _factorise(labels: Any) -> tuple[Array, Array]:
         raise ValueError("Complex data not supported: y must hold labels.")
     if labels.dtype.kind in "biuf":
         low, high = labels.min(), labels.max()
-        is_high = labels == high
+        is_high = labels > low
         if labels.dtype.kind == "f":
             _check_whole(labels)
-        if int(high) - int(low) == 1 or np.count_nonzero(is_high | (labels == low)) == len(labels):
+        if int(high) - int(low) <= 1 or np.array_equal(is_high, labels == high):
             return np.array([low, high][: 1 + (high > low)]), is_high.view(np.uint8)
     # Sorting a few labels and looking up the rest is far quicker than sorting them all.
     classes = np.unique(labels[:: len(labels) // 2000 + 1])
@@ -237,6 +237,16 @@ def read_shares(y: Any, weight: Array | None = None) -> tuple[Array, Array]:
     return classes[order], np.ascontiguousarray(shares[:, order] / shares.sum(1, keepdims=True))
 
 
+def shares_of(y: Any, classes: Array, weight: Array | None = None) -> Array:
+    """Return the soft labels' column for each of a fitted model's classes."""
+    given, shares = read_shares(y, weight)
+    if len(given) == len(classes) and not hasattr(y, "columns"):
+        return shares
+    if not np.isin(classes, given).all():
+        raise ValueError(f"y needs a column for each of the classes {classes.tolist()}.")
+    return shares[:, np.searchsorted(given, classes)]
+
+
 def without_classes(
     classes: Array, shares: Array, absent: Collection[Any]
 ) -> tuple[Array, Array, Array]:
@@ -249,13 +259,23 @@ def without_classes(
 
 
 def read_family(
-    y: Any, n_rows: int, weight: Array | None, soft: bool = False
+    y: Any, n_rows: int, weight: Array | None, soft: bool = False, absent: Collection[Any] = ()
 ) -> tuple[Array, Family]:
-    """Return the classes and the loss: binary for two classes, else multinomial."""
+    """Return the classes and the loss: binary for two classes, else multinomial.
+
+    Rows lose the part of their weight that belongs to the `absent` classes.
+    """
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     classes, target = read_shares(y, weight) if soft else read_labels(y, weight)
     _check_length(len(target), n_rows)
+    if absent:
+        if soft:
+            classes, target, counted = without_classes(classes, target, absent)
+        else:
+            counted = np.array([label not in absent for label in classes.tolist()])[target]
+        weight = read_weights(counted if weight is None else counted * weight, n_rows)
+        classes, target = (classes, target) if soft else read_labels(y, weight)
     family: Family
     if len(classes) > 2:
         family = Multinomial(
@@ -266,8 +286,17 @@ def read_family(
             target[:, 1].copy() if soft else target.astype(np.uint8, copy=False), weight
         )
     if soft and not (totals := class_totals(family)).all():
-        raise ValueError(f"y gives class {classes[totals.argmin()]} no probability in any row.")
+        raise ValueError(
+            f"y gives class {classes[totals.argmin()]} no probability in any row that counts. "
+            "Leave out its column, or give it a class_weight of 0."
+        )
     return classes, family
+
+
+def absent_classes(class_weight: Any) -> tuple[Any, ...]:
+    """A class of zero weight is as absent as a row of zero weight."""
+    weights = class_weight if isinstance(class_weight, Mapping) else {}
+    return tuple(label for label, weight in weights.items() if weight == 0)
 
 
 def class_factors(class_weight: Any, classes: Array, family: Family) -> Array:

@@ -1,8 +1,9 @@
 """Training data as the estimators take it, read once into the engine's form."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from maxlogit.models.encoding_learning import learn_encoding
 from maxlogit.models.matrices import refuse_non_finite
 from maxlogit.models.options import check_choice, penalty_factors
 from maxlogit.models.targets import (
+    absent_classes,
     class_factors,
     read_family,
     read_offset,
@@ -22,6 +24,7 @@ from maxlogit.models.targets import (
     refuse_oversized,
     with_class_factors,
 )
+from maxlogit.objective.families import Family
 from maxlogit.objective.likelihood import Likelihood
 from maxlogit.solvers.minimise import NotFiniteError
 from maxlogit.solvers.scaling import NegativeFeatureError
@@ -70,26 +73,25 @@ def read_training(
         check_choice(name, getattr(options, name), (True, False))
     check_choice("missing", options.missing, ("error", "indicator"))
     y, sample_weight, offset = map(to_host, (y, sample_weight, offset))
-    weight: Array | None = None
 
-    def weight_of(n_rows: int) -> Array | None:
-        nonlocal weight
-        weight = read_weights(sample_weight, n_rows)
-        if isinstance(options.class_weight, Mapping) and 0 in options.class_weight.values():
-            # A class of zero weight is as absent as a row of zero weight.
-            classes, family = read_family(y, n_rows, weight, options.soft_labels)
-            counted = class_factors(options.class_weight, classes, family) > 0
-            weight = read_weights(with_class_factors(family, counted * 1.0).weight, n_rows)
-        return weight
+    @cache
+    def response(n_rows: int) -> tuple[Array, Family]:
+        weight, absent = read_weights(sample_weight, n_rows), absent_classes(options.class_weight)
+        return read_family(y, n_rows, weight, options.soft_labels, absent)
 
     def unpenalised(inputs: Encoding) -> Array:
         factors = np.broadcast_to(penalty_factors(options.penalty_factor, inputs), inputs.n_inputs)
         return (factors == 0) | (np.isfinite(factors) & (not penalised))
 
     encoding, design = learn_encoding(
-        X, weight_of, unpenalised, options.fit_intercept, options.missing == "indicator"
+        X,
+        lambda n_rows: response(n_rows)[1].weight,
+        unpenalised,
+        options.fit_intercept,
+        options.missing == "indicator",
     )
-    classes, family = read_family(y, design.shape[0], weight, options.soft_labels)
+    classes, family = response(design.shape[0])
+    weight = family.weight
     refuse_oversized(*design.shape, family.n_scores)
     offset = read_offset(offset, design.shape[0], family.n_scores, classes, weight)
     likelihood = Likelihood(placed(design, getattr(options, "device", None)), family, offset)

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from maxlogit.arrays import Array
 from maxlogit.models.linear import LinearClassifier
-from maxlogit.models.targets import read_shares, read_weights
+from maxlogit.models.targets import read_weights, shares_of
 from maxlogit.report.predictions import Predictions, class_numbers, group_numbers
 
 _BLOCK_CELLS = 2**24
@@ -68,7 +68,7 @@ class Examples:
 
     def _read_outcomes(self, y: Any) -> Array:
         if getattr(self._model, "soft_labels", False):
-            return read_shares(y)[1]
+            return shares_of(y, self._model.classes_)
         return class_numbers(y, self._classes)
 
     def refit(self, rows: Array) -> Any:

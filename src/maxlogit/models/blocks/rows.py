@@ -1,6 +1,5 @@
 """A block of rows as the user's data has them, and what a source of such blocks provides."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -14,6 +13,7 @@ from scipy import sparse
 
 from maxlogit.arrays import Array
 from maxlogit.models.encoding import Encoding
+from maxlogit.models.targets import numbering_rows
 from maxlogit.objective.summed import Blocks
 
 Result = TypeVar("Result")
@@ -58,18 +58,11 @@ class Rows:
     @contextmanager
     def locating_errors(self) -> Iterator[None]:
         """Make a message about these rows name their place, and count rows as it does."""
-
-        def renumber(match: re.Match[str]) -> str:
-            row = int(match[2])
-            if self.numbers is None or row >= len(self.numbers):
-                return match[0]
-            return f"{match[1]}{self.numbers[row]}"
-
         try:
-            yield
+            with numbering_rows(range(0) if self.numbers is None else self.numbers):
+                yield
         except ValueError as error:
-            message = re.sub(r"((?:,| in) row )(\d+)", renumber, str(error))
-            raise ValueError(f"{self.place}: {message}" if self.place else message) from None
+            raise ValueError(f"{self.place}: {error}" if self.place else str(error)) from None
 
 
 def stored_values(X: Any) -> int:

@@ -1,6 +1,5 @@
 """The first pass: which levels and classes there are, how many rows, and a sample of them."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
@@ -14,7 +13,14 @@ from maxlogit.models.blocks.rows import Rows, stored_values
 from maxlogit.models.encoding import frame_of_matrix
 from maxlogit.models.frames import Frame, as_frame
 from maxlogit.models.matrices import missing_value_error
-from maxlogit.models.targets import MOST_CLASSES, factorise_labels, read_shares, read_weights
+from maxlogit.models.targets import (
+    MOST_CLASSES,
+    absent_classes,
+    factorise_labels,
+    read_shares,
+    read_weights,
+    without_classes,
+)
 from maxlogit.objective.sampling import draw_rows
 
 # More rows would barely improve the starting point.
@@ -34,8 +40,7 @@ class Reading:
 
     @classmethod
     def of(cls, options: Any) -> "Reading":
-        weights = options.class_weight if isinstance(options.class_weight, Mapping) else {}
-        absent = tuple(label for label, weight in weights.items() if weight == 0)
+        absent = absent_classes(options.class_weight)
         return cls(bool(options.soft_labels), options.missing == "indicator", absent)
 
     def labels(self, y: Any) -> tuple[Array, Array]:
@@ -43,9 +48,8 @@ class Reading:
         if y is None:
             raise ValueError("Fitting requires y to be passed, or a scan to name its target=.")
         if self.soft_labels:
-            return read_shares(y)
-        classes, codes = factorise_labels(y)
-        return classes, codes if len(classes) > 1 else np.zeros_like(codes)
+            return without_classes(*read_shares(y), self.absent_classes)[:2]
+        return factorise_labels(y)
 
     def counted(self, rows: Rows) -> Rows | None:
         """Return the rows of positive weight, their weights checked; None if there are none."""
@@ -66,8 +70,12 @@ class Reading:
                         f"frequency is a fraction in row {broken.argmax()}. "
                         "Counts are whole numbers; give sampling weights as weights=."
                     )
-            if self.absent_classes and not self.soft_labels:
-                classes, codes = self.labels(rows.y)
+            if self.absent_classes and self.soft_labels:
+                share = without_classes(*read_shares(rows.y, rows.weight), self.absent_classes)[2]
+                rows = replace(rows, weight=share if rows.weight is None else share * rows.weight)
+                keep = rows.weight > 0
+            elif self.absent_classes:
+                classes, codes = factorise_labels(rows.y, rows.weight)
                 keep &= np.array([c not in self.absent_classes for c in classes.tolist()])[codes]
         if keep.all():
             return rows
