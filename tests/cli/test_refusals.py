@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+import maxlogit as ml
 from maxlogit.store.archive import read_archive, write_archive
 
 FIT = "fit patients.csv --target y"
@@ -107,3 +108,11 @@ def test_an_edited_model_file_is_refused(cli, patients, entry):
     kind, state = read_archive("m")
     write_archive("m", kind, state | {"workflow": entry})
     assert "damaged" in cli.refused("show m")
+
+
+@pytest.mark.parametrize("command", ["tag", "evaluate"])
+def test_a_tagger_that_needs_its_own_function_is_refused(cli, write, command):
+    tagger = ml.Tagger(features=lambda words, i, *_: [words[i]])
+    tagger.fit([["a", "b"]], [["X", "Y"]]).save("m")
+    write("a.conllu", "1\ta\t_\tX" + "\t_" * 6 + "\n")
+    assert "function" in cli.refused(f"{command} m a.conllu")

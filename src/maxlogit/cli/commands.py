@@ -112,7 +112,7 @@ def predict(model: str, data: str, output: str | None, **given: Any) -> None:
         from maxlogit.workflow.applying.prediction import Predictions
         from maxlogit.workflow.bundle import Bundle
 
-        bundle = Bundle.load(model, to_predict=True)
+        bundle = Bundle.load(model)
         file.begin("Predicting", file.share_read)
         predictions = Predictions(bundle, file, gather(ApplyOptions, given))
         write_table(output, predictions.tables(), inputs=[model, file])
@@ -129,7 +129,7 @@ def evaluate(model: str, data: str, as_json: bool, **given: Any) -> None:
         from maxlogit.workflow.applying.evaluation import evaluate_file
         from maxlogit.workflow.bundle import Bundle
 
-        bundle = Bundle.load(model, to_predict=True)
+        bundle = Bundle.load(model)
         file.begin("Scoring", file.share_read)
         record = evaluate_file(bundle, file, gather(ApplyOptions, given))
     terminal.show(terminal.json_lines(record) if as_json else score_lines(record))
@@ -194,7 +194,7 @@ def tag(model: str, file: str, output: str | None, **given: Any) -> None:
     from maxlogit.workflow.bundle import Bundle
     from maxlogit.workflow.tagging import tag_file
 
-    tagger = Bundle.load(model, to_predict=True).model
+    tagger = Bundle.load(model).model.with_features(None)
     if is_typed := file == "-" and sys.stdin.isatty():
         terminal.tell("Type a sentence on each line, and then Ctrl-D.")
     with (

@@ -14,19 +14,12 @@ from maxlogit.store.archive import read_archive, write_archive
 _KEY = "workflow"
 _SCHEMAS: dict[str, Any] = {"table": Schema, "libsvm": LibsvmSchema}
 # These do as the estimators do, without the second that scikit-learn takes to import.
-_TO_DESCRIBE = KINDS | {
+_LIGHT_KINDS = KINDS | {
     "logistic": ("maxlogit.models.fitting", "LinearFit"),
     "logistic-cv": ("maxlogit.models.searching", "LinearSearch"),
     "maxent": ("maxlogit.models.maxent.fitting", "MaxEntFit"),
     "tagger": ("maxlogit.models.language.tagger_fitting", "TaggerFit"),
     "text": ("maxlogit.models.language.text_fitting", "TextFit"),
-}
-_TO_PREDICT = KINDS | {
-    "logistic": ("maxlogit.models.linear", "LinearClassifier"),
-    "logistic-cv": ("maxlogit.models.linear", "LinearClassifier"),
-    "maxent": ("maxlogit.models.maxent.model", "MaxEntModel"),
-    "tagger": ("maxlogit.models.language.tagger_model", "TaggerModel"),
-    "text": ("maxlogit.models.language.text_model", "TextModel"),
 }
 
 
@@ -71,12 +64,10 @@ class Bundle:
             raise ValueError(str(error)) from None
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], *, to_predict: bool = False) -> "Bundle":
-        """Open any model file. A model that is only `to_predict` comes without its options."""
+    def load(cls, path: str | os.PathLike[str]) -> "Bundle":
+        """Open any model file."""
         kind, state = read_archive(path)
-        model = rebuild(kind, state, path, _TO_PREDICT if to_predict else _TO_DESCRIBE)
-        if to_predict:
-            model = model.with_features(None)
+        model = rebuild(kind, state, path, _LIGHT_KINDS)
         try:
             entry = state.get(_KEY, {})
             schemas = [_SCHEMAS[name].from_state(entry[name]) for name in _SCHEMAS if name in entry]

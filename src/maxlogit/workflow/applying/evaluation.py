@@ -22,7 +22,7 @@ def evaluate_file(bundle: Bundle, file: DataFile, options: ApplyOptions) -> dict
     """Return the measures as plain values, with `notes` on the rows that they leave out."""
     if bundle.model.kind == "tagger":
         options.allow_only((), "a tagger")
-        return _evaluate_tagger(bundle.model, file)
+        return _evaluate_tagger(bundle.model.with_features(None), file)
     predictions = Predictions(bundle, file, options, labelled=True)
     predictor, cases = predictions.predictor, list[Array]()
     n_scored = n_unlabelled = n_unseen = 0

@@ -126,7 +126,8 @@ class Predictor:
 
 
 def predictor_of(model: Any) -> Predictor:
-    return _BY_KIND.get(model.kind, _linear)(model)
+    """Refuse a model that needs the user's own feature function, which no file holds."""
+    return _BY_KIND.get(model.kind, _linear)(model.with_features(None))
 
 
 def _linear(model: LinearClassifier) -> Predictor:
