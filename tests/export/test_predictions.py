@@ -163,12 +163,12 @@ def test_a_model_from_a_file_reads_labels_and_dates_as_the_reader_does(deployed,
     )
     rows.to_csv(path, index=False)
     table = read_table(path, Roles(target="y", categorical=["code"]))
-    model = ml.LogisticRegression(missing="indicator").fit(table.features, table.labels)
+    model = ml.LogisticRegression(missing="indicator").fit(table.frame.drop_columns("y"), rows.y)
     cities = ["NEW YORK", "paris", "北京", "NA", "Lyon", "上海", " Paris. ", "Ｐａｒｉｓ"]
     new = rows.head(8).assign(city=cities, code=["1.0", "2"] * 4)
     new.to_csv(path, index=False)
     with pytest.warns(ml.UnseenLevelWarning):
-        (wanted,) = (model.predict_proba(b.features) for b in read_batches(path, table.schema))
+        (wanted,) = (model.predict_proba(b.frame) for b in read_batches(path, table.schema))
 
     _, probabilities = deployed(model, new, schema=table.schema)
     answered = ~np.isnan(probabilities[:, 0])
