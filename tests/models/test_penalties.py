@@ -146,3 +146,17 @@ def test_a_lasso_with_an_even_number_of_classes_settles(rng):
     X, y = rng.normal(size=(200, 5)), rng.integers(4, size=200)
     assert ml.logistic_path(X, y).converged.all()
     assert ml.LogisticRegression(l1_ratio=1, C=1e4).fit(X, y).n_iter_[0] < 15
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("standardize", [False, True])
+@pytest.mark.parametrize("value", [0.0, 0.1, 123456.7])
+def test_constant_columns_do_not_shape_a_paths_grid(n_classes, standardize, value, rng):
+    y, signal = rng.integers(n_classes, size=77), rng.normal(size=(77, 1)) / 1000
+    constant, options = np.full((77, 2), value), {"Cs": 3, "standardize": standardize}
+    empty = ml.logistic_path(constant, y, **options)
+    beside, alone = (ml.logistic_path(X, y, **options) for X in (np.c_[constant, signal], signal))
+
+    assert_allclose(empty.Cs, [1, 100, 10_000])
+    assert_allclose(beside.Cs, alone.Cs)
+    assert not empty.coefs.any()

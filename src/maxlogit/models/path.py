@@ -70,9 +70,14 @@ def _grid(options: Any, training: Training, l1_ratio: float, count: int) -> Arra
     if lasso.penalty.lasso is None:
         raise ValueError("Every penalty_factor is 0, so C has no effect. Use LogisticRegression.")
     penalised = ~lasso.penalty.unpenalised
-    null = fit_unpenalised(lasso).solution.coef
-    bounds_only = replace(lasso.penalty, lasso=None)
-    pull = np.abs(bounds_only.steepest(null, lasso.evaluate(null).gradient))
+    null = lasso.evaluate(fit_unpenalised(lasso).solution.coef)
+    total, mean, squares = likelihood.curvature(null.scores).moments()
+    gradient = null.gradient.copy()
+    gradient[:-1] -= mean * gradient[-1] * lasso.has_intercept
+    # A column that explains nothing, such as a constant, still pulls by its rounding error.
+    rounding = 1e-9 * np.sqrt(total * np.abs(squares)) + 1e-13 * total * np.abs(mean)
+    gradient[:-1] *= np.abs(gradient[:-1]) > rounding
+    pull = np.abs(replace(lasso.penalty, lasso=None).steepest(null.coef, gradient))
     strongest = (pull[penalised] / lasso.penalty.lasso[penalised]).max()
     first = max(l1_ratio, _LEAST_L1_RATIO) / (strongest * (1 + 1e-7) or 1.0)
     span = _TALL_SPAN if likelihood.n_rows >= likelihood.shape[0] else _WIDE_SPAN
