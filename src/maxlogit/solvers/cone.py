@@ -80,16 +80,20 @@ class Cone:
         return self._features(design, better) - self._features(design, worse)
 
     def _features(self, design: Design, places: Array) -> sparse.csr_array:
-        width, n_scores = design.shape[1] + 1, self.objective.shape[1]
+        """Return the derivative of the score at each place by the flat coefficients."""
+        p, n_scores = design.shape[1], self.objective.shape[1]
         real = places != ZERO_SCORE
         rows, classes = np.divmod(places[real], n_scores)
         values = design.rows(rows).to_sparse()
-        values = sparse.hstack([values, np.ones((len(rows), 1))], format="csr", dtype=np.float64)
+        # The intercept's 1 ends each row.
+        data = np.insert(values.data.astype(np.float64, copy=False), values.indptr[1:], 1.0)
+        columns = np.insert(values.indices.astype(np.int64), values.indptr[1:], p)
         counts = np.zeros(len(places) + 1, np.int64)
-        counts[1:][real] = np.diff(values.indptr)
-        columns = values.indices.astype(np.int64) * n_scores + np.repeat(classes, counts[1:][real])
-        shape = (len(places), width * n_scores)
-        return sparse.csr_array((values.data, columns, np.cumsum(counts)), shape=shape)
+        counts[1:][real] = np.diff(values.indptr) + 1
+        columns = columns * n_scores + np.repeat(classes, counts[1:][real])
+        return sparse.csr_array(
+            (data, columns, np.cumsum(counts)), (len(places), (p + 1) * n_scores)
+        )
 
     @cached_property
     def _limits(self) -> Array:

@@ -18,6 +18,8 @@ _FAINT_SCORE = 20.0
 _VANISHING = 1e-8
 # About ten seconds of linear programs, counted in stored values so that results repeat.
 _TRIMMING_WORK = 3_000_000
+# A set of more columns than anyone reads is worth only about a second of failed attempts.
+_LONG_SET, _WASTED_WORK = 20, 300_000
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Separation:
     columns: list[int]
     """Columns that separate together, with the intercept if there is one."""
     minimal: bool = True
-    """Whether none of them can be left out. Only very large problems stop trimming early."""
+    """Whether none of them can be left out. Only large problems stop trimming early."""
     alternatives: tuple[int, ...] = ()
     """Other columns, each of which separates by itself."""
 
@@ -105,8 +107,10 @@ def _trim(cone: Cone, reward: Array, direction: Array, point: Point) -> Separati
     weakest_first = np.flatnonzero(allowed[:-1])[np.argsort(influence[allowed[:-1]])]
     per_row = likelihood.n_stored / likelihood.n_rows
     affordable = 4 * cone.open.sum() * per_row < _TRIMMING_WORK / 10
-    runs = np.array_split(weakest_first, 2)[::-1]
-    while runs and affordable and cone.work < _TRIMMING_WORK:
+    runs, wasted = np.array_split(weakest_first, 2)[::-1], 0
+    while runs and affordable and (before := cone.work) < _TRIMMING_WORK:
+        if wasted > _WASTED_WORK and allowed[:-1].sum() > _LONG_SET:
+            break
         run = runs[-1][allowed[runs[-1]]]
         without = allowed.copy()
         without[run] = False
@@ -117,6 +121,8 @@ def _trim(cone: Cone, reward: Array, direction: Array, point: Point) -> Separati
         runs.pop()
         if spare:
             allowed = without
-        elif len(run) > 1:
+            continue
+        wasted += cone.work - before
+        if len(run) > 1:
             runs += np.array_split(run, 2)[::-1]
     return Separation([j for j in weakest_first[::-1].tolist() if allowed[j]], minimal=not runs)
