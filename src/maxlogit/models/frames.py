@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from numbers import Number
 from typing import Any, Protocol
 
-import narwhals.stable.v2 as nw
 import numpy as np
 
 from maxlogit.arrays import Array
@@ -14,6 +13,9 @@ from maxlogit.models.matrices import as_floats
 
 _NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _TIME_KINDS = {"date", "datetime", "datetime64", "timedelta"}
+_ARROW_TIMES = ("date", "timestamp", "duration")
+# Below these, a call into a library costs more than the work that it does.
+_FEW_ROWS, _FEW_COLUMNS = 5000, 8
 
 
 class Frame(Protocol):
@@ -37,18 +39,29 @@ class Frame(Protocol):
 
 def as_frame(data: Any) -> Frame | None:
     """Wrap a data frame; return None for anything else."""
-    if isinstance(data, np.ndarray):
+    if not hasattr(type(data), "columns"):
         return None
-    if hasattr(data, "__dask_graph__") and hasattr(data, "columns"):
-        data = data.compute()
-    if "pandas" in sys.modules and isinstance(data, sys.modules["pandas"].DataFrame):
+    if (pa := sys.modules.get("pyarrow")) and isinstance(data, pa.Table | pa.RecordBatch):
+        return _Arrow(data if isinstance(data, pa.Table) else pa.table(data))
+    if (pl := sys.modules.get("polars")) and isinstance(data, pl.DataFrame | pl.LazyFrame):
+        return _Polars(data if isinstance(data, pl.DataFrame) else data.collect())
+    if (pd := sys.modules.get("pandas")) and isinstance(data, pd.DataFrame):
         return _Pandas(data)
-    if "pyarrow" in sys.modules and isinstance(data, sys.modules["pyarrow"].RecordBatch):
-        data = sys.modules["pyarrow"].table(data)
+    if hasattr(data, "__dask_graph__"):
+        return as_frame(data.compute())
+    import narwhals.stable.v2 as nw
+
     frame = nw.from_native(data, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         frame = frame.collect()
-    return _Arrow(frame) if isinstance(frame, nw.DataFrame) else None
+    return _Arrow(frame.to_arrow()) if isinstance(frame, nw.DataFrame) else None
+
+
+def _distinct(names: list[str]) -> list[str]:
+    if len(set(names)) < len(names):
+        name = Counter(names).most_common(1)[0][0]
+        raise ValueError(f"More than one column is named {name!r}. Rename or drop one.")
+    return names
 
 
 def _days(times: Array) -> Array:
@@ -73,15 +86,14 @@ def _sorted(name: str, codes: Array, levels: list[Any]) -> tuple[Array, list[Any
 
 def recode(codes: Array, new_codes: Array, missing: int = -1) -> Array:
     """Translate codes through a table, into the narrowest integer type."""
-    table = np.append(new_codes, missing).astype(np.int64)
-    narrow = table.astype(np.min_scalar_type(-int(table.max()) - 2))
-    if (
-        narrow.dtype == codes.dtype
-        and missing < 0
-        and (new_codes == np.arange(len(new_codes))).all()
-    ):
+    table = np.empty(
+        len(new_codes) + 1, np.min_scalar_type(-max(int(new_codes.max(initial=0)), missing) - 2)
+    )
+    table[:-1], table[-1] = new_codes, missing
+    same = len(codes) > _FEW_ROWS and table.dtype == codes.dtype and missing < 0
+    if same and (new_codes == np.arange(len(new_codes))).all():
         return np.ascontiguousarray(codes)
-    return narrow[codes]
+    return table.take(codes, mode="wrap")
 
 
 class _Pandas:
@@ -89,16 +101,14 @@ class _Pandas:
 
     def __init__(self, frame: Any) -> None:
         self._frame = frame
-        self.names = [str(name) for name in frame.columns.tolist()]
-        self.n_rows = len(frame)
+        self._labels = frame.columns.tolist()
+        self.names, self.n_rows = _distinct([str(label) for label in self._labels]), len(frame)
         self._places = {name: place for place, name in enumerate(self.names)}
-        if len(self._places) < len(self.names):
-            name = Counter(self.names).most_common(1)[0][0]
-            raise ValueError(f"More than one column is named {name!r}. Rename or drop one.")
         self._dtypes = frame.dtypes.tolist()
 
     def _column(self, name: str) -> Any:
-        return self._frame.iloc[:, self._places[name]]
+        place = self._places[name]  # By name is thrice as quick, but other labels may be ambiguous.
+        return self._frame[name] if type(self._labels[place]) is str else self._frame.iloc[:, place]
 
     def _content(self, name: str) -> str:
         column = self._column(name)
@@ -108,8 +118,10 @@ class _Pandas:
         return content
 
     def is_categorical(self, name: str) -> bool:
-        if self._dtypes[self._places[name]].kind not in "OUS":
+        if (dtype := self._dtypes[self._places[name]]).kind not in "OUS":
             return False
+        if dtype.name in ("category", "str", "string"):
+            return True
         return self._content(name) not in _NUMBER_KINDS | _TIME_KINDS
 
     def holds(self, name: str) -> str:
@@ -124,11 +136,13 @@ class _Pandas:
         dtypes = {self._dtypes[place] for place in places}
         if not all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
             return np.array([self._converted(name) for name in names]).T
-        frame = self._frame
+        dtype, frame = np.result_type(*dtypes), self._frame
         if places != list(range(len(self.names))):
+            if len(names) <= _FEW_COLUMNS and self.n_rows <= _FEW_ROWS:
+                return as_floats(np.array([self._column(n).to_numpy() for n in names], dtype).T)
             in_a_run = places == list(range(places[0], places[-1] + 1))
             frame = frame.iloc[:, slice(places[0], places[-1] + 1) if in_a_run else places]
-        values = as_floats(frame.to_numpy(np.result_type(*dtypes)))
+        values = as_floats(frame.to_numpy(dtype))
         return values if values.flags.forc else np.asfortranarray(values)
 
     def _converted(self, name: str) -> Array:
@@ -153,53 +167,100 @@ class _Pandas:
         if self.declares_levels(name):
             return column.array.codes, column.array.categories.tolist()
         try:
-            codes, levels = column.factorize()
+            codes, levels = (column.array if column.dtype.name == "str" else column).factorize()
         except TypeError:
             raise _not_numbers(name, "lists or other containers") from None
         return _sorted(name, codes, levels.tolist())
 
 
 class _Arrow:
-    """Polars, Arrow and whatever else narwhals reads."""
+    """An Arrow table, which whatever else narwhals reads becomes."""
 
-    def __init__(self, frame: Any) -> None:
-        self._frame = frame
-        self._schema = frame.schema
-        self.names = list(self._schema)
-        self.n_rows = len(frame)
+    def __init__(self, table: Any) -> None:
+        self.names, self.n_rows = _distinct(table.column_names), len(table)
+        self._columns = dict(zip(self.names, table.columns, strict=True))
+
+    def _column(self, name: str) -> Any:
+        return self._columns[name]
+
+    def _type(self, name: str) -> str:
+        return str(self._column(name).type).removeprefix("large_")
 
     def is_categorical(self, name: str) -> bool:
-        return self._schema[name] in (nw.String, nw.Categorical, nw.Enum)
+        return self._type(name).startswith(("string", "dictionary"))
 
     def holds(self, name: str) -> str:
-        dtype = self._schema[name]
-        return "time" if dtype.is_temporal() else "boolean" if dtype.is_boolean() else "number"
+        kind = self._type(name)
+        return (
+            "time" if kind.startswith(_ARROW_TIMES) else "boolean" if kind == "bool" else "number"
+        )
 
     def numbers(self, names: Sequence[str]) -> Array:
-        single = all(self._schema[name] == nw.Float32 for name in names)
+        single = all(self._type(name) == "float" for name in names)
         values = np.empty((len(names), self.n_rows), np.float32 if single else np.float64)
         for row, name in zip(values, names, strict=True):
-            column, dtype = self._frame.get_column(name), self._schema[name]
-            if column.null_count() == self.n_rows:
-                row[:] = np.nan
-            elif dtype in (nw.Date, nw.Datetime, nw.Duration):
-                row[:] = _days(column.to_arrow().to_numpy(zero_copy_only=False))
-            elif dtype.is_numeric() or dtype == nw.Boolean:
-                row[:] = (column if dtype.is_float() else column.cast(nw.Float64)).to_numpy()
-            else:
-                raise _not_numbers(name, dtype)
+            row[:] = self._numbers(name)
         return values.T
 
+    def _numbers(self, name: str) -> Array:
+        column, kind = self._column(name), self._type(name)
+        if kind.startswith(("double", "float", "halffloat", "int", "uint")):
+            return column.to_numpy(zero_copy_only=False)
+        if column.null_count == self.n_rows:
+            return np.full(self.n_rows, np.nan)
+        if kind.startswith(_ARROW_TIMES):
+            return _days(column.to_numpy(zero_copy_only=False))
+        if kind.startswith(("decimal", "bool")):
+            return column.cast("float64").to_numpy(zero_copy_only=False)
+        raise _not_numbers(name, kind)
+
     def declares_levels(self, name: str) -> bool:
-        return nw.is_ordered_categorical(self._frame.get_column(name))
+        return getattr(self._column(name).type, "ordered", False)
 
     def codes(self, name: str) -> tuple[Array, list[Any]]:
+        column = self._column(name)
+        if str(column.type) in ("halffloat", "float", "double"):
+            column = sys.modules["pyarrow"].array(
+                self._numbers(name), from_pandas=True
+            )  # NaN: null
+        coded = (
+            column.combine_chunks() if hasattr(column, "chunks") else column
+        ).dictionary_encode()
+        indices = coded.indices.cast("int32").fill_null(-1) if coded.null_count else coded.indices
+        codes, levels = indices.to_numpy(), coded.dictionary.to_pylist()
+        if codes.dtype.kind == "u":
+            codes = codes.astype(np.int32)
+        return (codes, levels) if self.declares_levels(name) else _sorted(name, codes, levels)
+
+
+class _Polars(_Arrow):
+    """Plain numbers are read natively. Other columns go through Arrow, and only if asked for."""
+
+    def __init__(self, frame: Any) -> None:
+        self._frame, self._columns = frame, {}
+        self.names, self.n_rows = frame.columns, len(frame)
+        self._dtypes = dict(zip(self.names, frame.dtypes, strict=True))
+
+    def _column(self, name: str) -> Any:
+        if name not in self._columns:
+            self._columns[name] = self._frame.get_column(name).to_arrow()
+        return self._columns[name]
+
+    def _is_plain(self, name: str) -> bool:
+        return self._dtypes[name].is_float() or self._dtypes[name].is_integer()
+
+    def _type(self, name: str) -> str:
+        if not self._is_plain(name):
+            return super()._type(name)
+        return "float" if self._dtypes[name] == sys.modules["polars"].Float32 else "double"
+
+    def numbers(self, names: Sequence[str]) -> Array:
+        if list(names) == self.names and all(dtype.is_float() for dtype in self._dtypes.values()):
+            return as_floats(self._frame.to_numpy())  # A view if it can be, else a parallel copy.
+        return super().numbers(names)
+
+    def _numbers(self, name: str) -> Array:
+        if not self._is_plain(name):
+            return super()._numbers(name)
         column = self._frame.get_column(name)
-        if self._schema[name].is_float():
-            column = column.fill_nan(None)
-        column = column.to_arrow().dictionary_encode()
-        codes = column.indices.cast("int32").fill_null(-1).to_numpy()
-        levels = column.dictionary.to_pylist()
-        if self.declares_levels(name):
-            return codes, levels
-        return _sorted(name, codes, levels)
+        return (column if column.dtype.is_float() else column.cast(float)).to_numpy()
