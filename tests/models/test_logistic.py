@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import sparse
+from scipy import sparse, special
 from sklearn import linear_model
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -21,6 +21,7 @@ from threadpoolctl import threadpool_info
 
 import maxlogit as ml
 from maxlogit.kernels import pool
+from maxlogit.models import scoring
 from maxlogit.models.matrices import matrix_design
 
 
@@ -293,3 +294,43 @@ def test_an_offset_frame_is_matched_to_the_classes_by_name(rng):
     offset = pd.DataFrame(rng.normal(size=(len(y), 3)))
     fits = [ml.LogisticRegression().fit(X, y, offset=o) for o in (offset, offset[[2, 0, 1]])]
     assert_allclose(fits[0].coef_, fits[1].coef_)
+
+
+@given(st.integers(0, 999), st.sampled_from([1, 3, 40]), st.sampled_from([3, 700]))
+def test_decisions_and_probabilities_do_not_depend_on_the_layout(seed, n_scores, n):
+    scores = np.random.default_rng(seed).integers(3, size=(n, n_scores)) * 1.0  # Many ties.
+    full = np.c_[np.zeros(n), scores] if n_scores == 1 else scores
+    for given_scores in (scores, np.asfortranarray(scores)):
+        assert_array_equal(scoring.decisions(given_scores), full.argmax(axis=1))
+        assert_allclose(scoring.probabilities(given_scores), special.softmax(full, axis=1))
+        assert_allclose(scoring.log_probabilities(given_scores), special.log_softmax(full, axis=1))
+
+
+@pytest.mark.parametrize("layout", ["csr", "csc", "coo"])
+def test_sparse_rows_may_be_unsorted_and_repeat_a_column(layout):
+    model = ml.LogisticRegression().fit(*make(n_classes=3))
+    X = sparse.csr_array(([1.0, 2, 3, 4], [2, 0, 2, 1], [0, 3, 4]), (2, 3)).asformat(layout)
+    assert_allclose(model.predict_proba(X), model.predict_proba([[2, 0, 4], [0, 4, 0]]))
+
+
+@pytest.mark.parametrize("labels", [[3, 7, 9, 5], [-1.0, 0, 1e9, 2], list("cabd")])
+@pytest.mark.parametrize("convert", [np.asarray, list, pd.Series, pd.DataFrame])
+def test_the_score_is_the_weighted_accuracy(labels, convert, rng):
+    (X, codes), labels, weight = make(n_classes=3), np.array(labels), rng.random(120)
+    model, y = ml.LogisticRegression().fit(X, labels[codes]), labels[rng.integers(4, size=120)]
+
+    expected = np.average(model.predict(X) == y, weights=weight)
+    assert model.score(X, convert(y), weight) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("y", "message"),
+    [
+        (["0", "1"] * 60, "as they were in training"),
+        ([0, 1], "inconsistent"),
+        ([0.5] * 120, "contin"),
+    ],
+)
+def test_a_score_refuses_labels_that_cannot_be_compared(y, message):
+    with pytest.raises(ValueError, match=message):
+        ml.LogisticRegression().fit(*make()).score(make()[0], y)

@@ -6,8 +6,10 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 
 import maxlogit as ml
+from maxlogit.models.frames import as_frame
 from maxlogit.store.archive import write_archive
 
 LIBRARIES = [lambda frame: frame, pl.from_pandas, pa.Table.from_pandas]
@@ -177,3 +179,50 @@ def test_an_edited_model_is_refused(table, edit, tmp_path):
     write_archive(tmp_path / "model", "logistic", state | edit)
     with pytest.raises(ValueError, match="damaged or was edited"):
         ml.load(tmp_path / "model")
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("storage", ["frame", "sparse"])
+def test_contributions_are_each_columns_effect_on_the_score(table, n_classes, storage, rng):
+    X, y = table[0], rng.integers(n_classes, size=300)
+    X.loc[::9, "spend"], offset = (
+        np.nan,
+        np.squeeze(rng.normal(size=(300, 1 + 2 * (n_classes > 2)))),
+    )
+    if storage == "sparse":
+        X = sparse.random_array((300, 5), density=0.3, rng=rng, dtype=np.float32, format="csc")
+    model = ml.LogisticRegression(missing="indicator" if storage == "frame" else "error")
+    explained = model.fit(X, y, offset=offset).explain(X, offset)
+    values = model.encoding_.transform(X).to_dense()
+    starts = np.cumsum(model.encoding_.widths) - model.encoding_.widths
+
+    for k, coef in enumerate(model.coef_):
+        parts = explained if n_classes == 2 else explained[k]
+        parts = parts.toarray() if storage == "sparse" else parts.to_numpy()
+        assert_allclose(parts[:, :5], np.add.reduceat(values * coef, starts, axis=1))
+        assert_allclose(
+            parts.sum(axis=1), model.decision_function(X, offset).reshape(300, -1)[:, k]
+        )
+
+
+@pytest.mark.parametrize(
+    "dtype", [pl.Int8, pl.UInt64, pl.Int128, pl.Float32, pl.Boolean, pl.Decimal(5, 0), pl.Date]
+)
+@pytest.mark.parametrize("lazy", [False, True])
+def test_polars_numbers_of_any_type_keep_their_missing_values(dtype, lazy):
+    frame = pl.DataFrame({"x": pl.Series([1, None, 0]).cast(dtype), "unused": [object()] * 3})
+    numbers = as_frame(frame.lazy() if lazy else frame).numbers(["x"])
+    assert_array_equal(numbers[:, 0], [1, np.nan, 0])
+
+
+@pytest.mark.parametrize("dtype", [pa.string(), pa.string_view(), pa.dictionary("uint8", "string")])
+def test_arrow_chunks_share_their_levels(dtype):
+    chunks = [pa.array(part).cast(dtype) for part in (["b", None], ["a", "b"])]
+    codes, levels = as_frame(pa.table({"x": pa.chunked_array(chunks)})).codes("x")
+    assert (codes.tolist(), levels) == ([1, -1, 0, 1], ["a", "b"])
+
+
+def test_a_frame_of_another_library_is_read_through_narwhals():
+    relation = pytest.importorskip("duckdb").sql("select 1.5 as x, 'a' as level")
+    frame = as_frame(relation)
+    assert (frame.numbers(["x"]).item(), frame.codes("level")[1]) == (1.5, ["a"])

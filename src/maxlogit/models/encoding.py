@@ -94,15 +94,19 @@ class Encoding:
 
     def transform(self, X: Any, owner: str = "the model") -> Design:
         """Encode new data as the training data was."""
+        return side_by_side(self.parts(X, owner))
+
+    def parts(self, X: Any, owner: str) -> list[Design]:
+        """Return a design for each factor, and for each run of numbers."""
         frame = as_frame(X)
         if frame is None and self.is_plain:
             if getattr(getattr(X, "dtype", None), "kind", "") in ("m", "M"):
                 raise ValueError("X is an array of times. Pass them as columns of a data frame.")
             design = matrix_design(X)
             self._check_width(design.shape[1], owner)
-            return design
-        frame = frame or frame_of_matrix(X)
-        if self.named and as_frame(X) is not None:
+            return [design]
+        by_name, frame = self.named and frame is not None, frame or frame_of_matrix(X)
+        if by_name:
             names, present = self.input_names(), set(frame.names)
             if absent := [name for name in names if name not in present]:
                 raise ValueError(
@@ -113,7 +117,7 @@ class Encoding:
             names = frame.names
             self._check_width(len(names), owner)
         if self.columns is None:
-            return Dense(frame.numbers(names))
+            return [Dense(frame.numbers(names))]
         for column, name in zip(self.columns, names, strict=True):
             if column.holds == "time" and self.named:
                 _require_times(frame, name)
@@ -132,12 +136,13 @@ class Encoding:
 
     def _codes(self, column: Column, codes: Array, levels: list[Any]) -> Array:
         unseen = -2
-        known = np.array([column.level_codes.get(plain_level(level), unseen) for level in levels])
+        found = [column.level_codes.get(plain_level(level), unseen) for level in levels]
+        known = np.array(found, np.intp)
         if not self.allows_missing:
             refuse_missing(column.name, codes < 0)
         elif column.strict and not column.flagged and (codes < 0).any():
             _report_unseen(column, [None], np.flatnonzero(codes < 0))
-        if (known == unseen).any():
+        if unseen in found:
             rows = np.flatnonzero(np.append(known == unseen, False)[codes])
             if len(rows):
                 _report_unseen(column, [levels[code] for code in np.unique(codes[rows])], rows)
@@ -164,7 +169,7 @@ class Encoding:
 
 def assemble(
     sources: Sequence[tuple[Column, str]], frame: Frame, codes_of: Callable[[Column, str], Array]
-) -> Design:
+) -> list[Design]:
     parts: list[Design] = []
     for numeric, group in groupby(sources, lambda source: source[0].levels is None):
         if numeric:
@@ -172,7 +177,11 @@ def assemble(
             parts.append(Dense(_imputed(columns, frame.numbers(names))))
         else:
             parts += [Codes(codes_of(column, name), column.width) for column, name in group]
-    return parts[0] if len(parts) == 1 and isinstance(parts[0], Dense) else Table(parts)
+    return parts
+
+
+def side_by_side(parts: list[Design]) -> Design:
+    return parts[0] if len(parts) == 1 and not isinstance(parts[0], Codes) else Table(parts)
 
 
 def _imputed(columns: Sequence[Column], values: Array) -> Array:

@@ -15,6 +15,7 @@ from maxlogit.models.encoding import (
     frame_of_matrix,
     plain_level,
     refuse_missing,
+    side_by_side,
 )
 from maxlogit.models.frames import Frame, as_frame, recode
 from maxlogit.models.matrices import matrix_design
@@ -58,8 +59,8 @@ def learn_encoding(
         else:
             column = Column(name, holds=frame.holds(name))
         columns.append(column)
-    design = assemble([(c, c.name) for c in columns], frame, lambda _, name: all_codes[name])
-    return Encoding(len(columns), columns, named, allows_missing), design
+    parts = assemble([(c, c.name) for c in columns], frame, lambda _, name: all_codes[name])
+    return Encoding(len(columns), columns, named, allows_missing), side_by_side(parts)
 
 
 def relearn_fills(encoding: Encoding, X: Any, weight: Array) -> Encoding:

@@ -7,15 +7,18 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
 from maxlogit.arrays import Array
+from maxlogit.design.base import Design
 from maxlogit.design.device import DeviceDense, to_host
+from maxlogit.design.sparse import Sparse
 from maxlogit.models import scoring
 from maxlogit.models.base import Model, require_fitted
 from maxlogit.models.blocks import as_source, predicting
-from maxlogit.models.encoding import Encoding
-from maxlogit.models.matrices import refuse_non_finite
-from maxlogit.models.targets import as_array, read_offset, read_weights, shares_of
+from maxlogit.models.encoding import Encoding, side_by_side
+from maxlogit.models.matrices import matrix_design, refuse_non_finite
+from maxlogit.models.targets import check_length, places_among, read_offset, read_weights, shares_of
 from maxlogit.models.threshold import best_threshold, check_threshold
 
 _FEW_VALUES = 20_000
@@ -69,16 +72,22 @@ class LinearClassifier(Model):
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> float:
         """Return the accuracy; for soft labels, the mean share that they give the decision."""
-        from sklearn.metrics import accuracy_score
-
         if (source := as_source(X, y, sample_weight, offset)) is not None:
             return predicting.mean_score(source, self.score)
-        predicted, y, sample_weight = map(to_host, (self.predict(X, offset), y, sample_weight))
-        if not getattr(self, "soft_labels", False):
-            return float(accuracy_score(as_array(y), predicted, sample_weight=sample_weight))
-        shares = shares_of(y, self.classes_, read_weights(sample_weight, len(predicted)))
-        agreement = shares[np.arange(len(shares)), np.searchsorted(self.classes_, predicted)]
-        return float(np.average(agreement, weights=sample_weight))
+        require_fitted(self)
+        decide = partial(scoring.decisions, threshold=self.threshold_)
+        decided = to_host(self._map_scores(X, offset, decide))
+        weight = read_weights(to_host(sample_weight), len(decided))
+        actual = self._outcomes(y, len(decided), weight)
+        right = actual == decided if actual.ndim == 1 else actual[np.arange(len(actual)), decided]
+        return float(np.average(right, weights=weight))
+
+    def _outcomes(self, y: Any, n_rows: int, weight: Array | None) -> Array:
+        """Return each row's class number, -1 for another label, or its shares of the classes."""
+        read = shares_of if getattr(self, "soft_labels", False) else places_among
+        outcomes = read(to_host(y), self.classes_, weight)
+        check_length(len(outcomes), n_rows)
+        return outcomes
 
     def tune_threshold(
         self, X: Any, y: Any, metric: str = "f1", sample_weight: Any = None, offset: Any = None
@@ -90,15 +99,11 @@ class LinearClassifier(Model):
             raise ValueError(
                 f"metric is {metric!r}. Name a metric, or fit with threshold={metric}."
             )
-        labels, weight = as_array(y), read_weights(sample_weight, len(scores))
-        soft = getattr(self, "soft_labels", False)
-        if len(labels) != len(scores) or not (soft or np.isin(labels, self.classes_).all()):
+        weight = read_weights(sample_weight, len(scores))
+        actual = self._outcomes(y, len(scores), weight)
+        if actual.min() < 0:
             raise ValueError(f"y needs one of {self.classes_.tolist()} for each row of X.")
-        event = (
-            shares_of(y, self.classes_, weight)[:, 1]
-            if soft
-            else labels.ravel() == self.classes_[-1]
-        )
+        event = actual if actual.ndim == 1 else actual[:, 1]
         self.threshold_ = best_threshold(scores, event, weight, metric)
         return self
 
@@ -110,10 +115,11 @@ class LinearClassifier(Model):
         """
         from maxlogit.models.contributions import contributions
 
-        self.decision_function(X, offset)
-        design = self.encoding_.transform(X, type(self).__name__)
-        offset = read_offset(offset, design.shape[0], len(self.coef_), self.classes_)
-        return contributions(self, design, offset, getattr(X, "index", None))
+        require_fitted(self)
+        parts = self.encoding_.parts(to_host(X), type(self).__name__)
+        self._finish(side_by_side(parts), offset, np.asarray)  # It checks X and the offset.
+        offset = read_offset(to_host(offset), parts[0].shape[0], len(self.coef_), self.classes_)
+        return contributions(self, parts, offset, getattr(X, "index", None))
 
     def _map_scores(self, X: Any, offset: Any, finish: Callable[[Array], Array]) -> Array:
         require_fitted(self)
@@ -122,25 +128,27 @@ class LinearClassifier(Model):
             # A copy, since Dask may compute the result after this model has been fitted again.
             predictor = partial(copy(self)._map_scores, finish=finish)
             return predicting.predict(source, encoding, predictor, finish(np.zeros((0, len(coef)))))
+        storage = "dense" if type(X) is np.ndarray else sparse.issparse(X) and X.format
+        as_it_is = storage and X.dtype.char in "fd" and X.shape[1:] == coef.shape[1:] and X.shape[0]
+        if not (as_it_is and encoding.is_plain):
+            return self._finish(encoding.transform(X, type(self).__name__), offset, finish)
+        # Serving a few rows should not pay for the general route, nor CSC for being converted.
+        if offset is None and not self.uses_offset_:
+            if storage == "dense" and X.size < _FEW_VALUES and math.isfinite(np.vdot(X, X)):
+                return finish(X @ coef.T + self.intercept_)
+            if storage == "csc" and np.isfinite(scores := X @ coef.T + self.intercept_).all():
+                return finish(scores)
+        # Unlike a fit, a product needs no order among a row's columns.
+        return self._finish(Sparse(X) if storage == "csr" else matrix_design(X), offset, finish)
+
+    def _finish(self, design: Design, offset: Any, finish: Callable[[Array], Array]) -> Array:
         if self.uses_offset_ and offset is None:
             raise ValueError("The model was fitted with an offset. Pass offset= to predict too.")
-        # Serving one row at a time is common, and should not pay for the general route.
-        if (
-            type(X) is np.ndarray
-            and offset is None
-            and X.dtype.kind == "f"
-            and X.shape[1:] == coef.shape[1:]
-            and 0 < X.size < _FEW_VALUES
-            and encoding.is_plain
-            and math.isfinite(np.vdot(X, X))
-        ):
-            return finish(X @ coef.T + self.intercept_)
-        design = encoding.transform(X, type(self).__name__)
-        offset = read_offset(to_host(offset), design.shape[0], len(coef), self.classes_)
+        offset = read_offset(to_host(offset), design.shape[0], len(self.coef_), self.classes_)
         n_jobs = getattr(self, "n_jobs", None)
-        result = scoring.map_scores(design, coef.T, self.intercept_, offset, finish, n_jobs)
+        result = scoring.map_scores(design, self.coef_.T, self.intercept_, offset, finish, n_jobs)
         if result is None:
-            refuse_non_finite(design, encoding.coefficient_names)
+            refuse_non_finite(design, self.encoding_.coefficient_names)
             raise ValueError("The scores overflow. Check X and the coefficients for huge values.")
         if isinstance(design, DeviceDense) and result.dtype.kind in "biuf":
             return design.send(result)

@@ -89,7 +89,7 @@ def _blanked(values: Array, weight: Array | None, blank: float) -> Array:
     """Put a harmless value in the rows of zero weight, which may hold anything."""
     if weight is None or weight.all():
         return values
-    _check_length(len(values), len(weight))
+    check_length(len(values), len(weight))
     return np.where(weight[:, None] > 0, values, blank)
 
 
@@ -132,7 +132,7 @@ def factorise_labels(y: Any, weight: Array | None = None) -> tuple[Array, Array]
     native = getattr(getattr(y, "dtype", None), "kind", "") == "O" and hasattr(y, "factorize")
     y = y if native else as_array(y)
     if weight is not None and y.ndim:
-        _check_length(len(y), len(weight))
+        check_length(len(y), len(weight))
     if weight is None or weight.all() or not y.ndim:
         return _factorise(y)
     rows = np.flatnonzero(weight)
@@ -171,6 +171,10 @@ def _factorise(labels: Any) -> tuple[Array, Array]:
             _check_whole(labels)
         if int(high) - int(low) <= 1 or np.array_equal(is_high, labels == high):
             return np.array([low, high][: 1 + (high > low)]), is_high.view(np.uint8)
+        if low >= 0 and high < 2 * MOST_CLASSES:  # A table can number these.
+            whole = labels.astype(np.intp, copy=False)
+            present = np.bincount(whole) > 0
+            return np.flatnonzero(present).astype(labels.dtype), (present.cumsum() - 1).take(whole)
     # Sorting a few labels and looking up the rest is far quicker than sorting them all.
     classes = np.unique(labels[:: len(labels) // 2000 + 1])
     codes = np.searchsorted(classes, labels)
@@ -211,12 +215,26 @@ def _check_whole(labels: Array) -> None:
         )
 
 
-def _check_length(n_labels: int, n_rows: int) -> None:
+def check_length(n_labels: int, n_rows: int) -> None:
     if n_labels != n_rows:
         raise ValueError(
             f"Found input variables with inconsistent numbers of samples: X has {n_rows} rows "
             f"and y has {n_labels}."
         )
+
+
+def places_among(y: Any, classes: Array, weight: Array | None = None) -> Array:
+    """Return each label's place among a fitted model's classes, or -1 if it has none."""
+    is_column = getattr(y, "shape", ())[1:] == (1,)
+    given, codes = factorise_labels(as_array(y)[:, 0] if is_column else y, weight)
+    if (given.dtype.kind in "OU") != (classes.dtype.kind in "OU"):
+        raise ValueError(
+            f"y holds labels such as {given[:3].tolist()}, but the classes are such as "
+            f"{classes[:3].tolist()}. Give the labels as they were in training."
+        )
+    order = np.argsort(classes)
+    places = order.take(np.searchsorted(classes, given, sorter=order), mode="clip")
+    return np.where(classes[places] == given, places, -1).astype(np.int16).take(codes)
 
 
 def read_shares(y: Any, weight: Array | None = None) -> tuple[Array, Array]:
@@ -268,7 +286,7 @@ def read_family(
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     classes, target = read_shares(y, weight) if soft else read_labels(y, weight)
-    _check_length(len(target), n_rows)
+    check_length(len(target), n_rows)
     if absent:
         if soft:
             classes, target, counted = without_classes(classes, target, absent)
