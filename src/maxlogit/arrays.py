@@ -11,4 +11,4 @@ RowIndex: TypeAlias = slice | Array
 
 def column_sums(values: Array) -> Array:
     """Return `values.sum(axis=0)`, which NumPy itself is slow at for a few long columns."""
-    return values.sum(axis=0) if values.shape[1] == 1 else np.ones(len(values)) @ values
+    return np.add.reduce(values) if values.shape[1] == 1 else np.ones(len(values)) @ values

@@ -6,11 +6,11 @@ Numba's own threading layers abort after a fork or on concurrent calls; this one
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
-from typing import Any, TypeVar
+from functools import cache, partial
+from queue import SimpleQueue
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import scipy.linalg  # noqa: F401  Loads SciPy's BLAS, so that the controller sees it.
@@ -21,7 +21,6 @@ from maxlogit.arrays import Array
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_MOST_WORKERS = 256  # Threads start on demand, so this only bounds concurrent fits.
 _budget: ContextVar[int | None] = ContextVar("threads", default=None)
 
 
@@ -34,6 +33,46 @@ def _blas_libraries() -> list[Any]:
 def _keep_freed_memory() -> None:
     """glibc hands back every block larger than any yet freed, so each pass would fault anew."""
     np.empty(30 * 2**20, np.uint8)
+
+
+class _Job(Generic[Result]):
+    """A call on another thread. Futures would add 30 microseconds to every pass."""
+
+    def __init__(self, call: Callable[[], Result]) -> None:
+        self._call = call
+        self._error: BaseException | None = None
+        self._running = threading.Lock()
+        self._running.acquire()
+        try:
+            inbox = _shared.idle.pop()
+        except IndexError:
+            inbox = SimpleQueue()
+            threading.Thread(target=_serve, args=(inbox,), name="maxlogit", daemon=True).start()
+        inbox.put(self)
+
+    def run(self, inbox: "SimpleQueue[_Job[Any]]") -> None:
+        try:
+            self._result = self._call()
+        except BaseException as error:
+            self._error = error
+        del self._call
+        _shared.idle.append(inbox)
+        self._running.release()
+
+    def wait(self) -> None:
+        with self._running:
+            pass
+
+    def result(self) -> Result:
+        self.wait()
+        if self._error is not None:
+            raise self._error
+        return self._result
+
+
+def _serve(inbox: SimpleQueue[_Job[Any]]) -> None:
+    while True:
+        inbox.get().run(inbox)
 
 
 class _Shared:
@@ -50,7 +89,8 @@ class _Shared:
             self._restore_blas()
         self.users = 0
         self.lock = threading.Lock()
-        self.workers = ThreadPoolExecutor(_MOST_WORKERS, thread_name_prefix="maxlogit")
+        self.idle: list[SimpleQueue[_Job[Any]]] = []
+        """The inboxes of workers that have nothing to do."""
 
     def enter(self) -> None:
         with self.lock:
@@ -110,22 +150,23 @@ def fan_out(work: Callable[[Iterator[Item]], Result], items: Sequence[Item]) -> 
     count = min(thread_count(), len(items))
     if count <= 1:
         return [work(iter(items))]
-    abandoned = threading.Event()
+    abandoned = False
 
     def run(part: int) -> Result:
         share = items[len(items) * part // count : len(items) * (part + 1) // count]
         token = _budget.set(1)
         try:
-            return work(item for item in share if not abandoned.is_set())
+            return work(item for item in share if not abandoned)
         finally:
             _budget.reset(token)
 
-    others = [_shared.workers.submit(run, part) for part in range(1, count)]
+    others = [_Job(partial(run, part)) for part in range(1, count)]
     try:
         return [run(0), *(other.result() for other in others)]
     except BaseException:
-        abandoned.set()
-        wait(others)
+        abandoned = True
+        for other in others:
+            other.wait()
         raise
 
 
@@ -149,13 +190,4 @@ def sum_runs(
 
 def interruptibly(call: Callable[[], Result]) -> Result:
     """Run a long foreign call on a thread of its own, so that Ctrl-C need not wait for it."""
-    outcome: Future[Result] = Future()
-
-    def run() -> None:
-        try:
-            outcome.set_result(call())
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return outcome.result()
+    return _Job(call).result()

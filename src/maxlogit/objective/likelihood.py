@@ -240,7 +240,8 @@ class Likelihood:
             weight = None if self.family.weight is None else self.family.weight[span]
             return kernels.rows.largest_change(old[span], new[span], weight)
 
-        return max(pool.map_items(largest, self.spans(np.inf if new.size < 2**17 else 2**22)))
+        spans = [slice(0, self.n_rows)] if new.size < 2**17 else self.spans(2**22)
+        return max(pool.map_items(largest, spans))
 
     def curvature(self, scores: Array) -> Curvature:
         if self.pass_cost < 2 * _THREAD_WORTH_NS:

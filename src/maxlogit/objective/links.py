@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 from maxlogit.arrays import Array
 
 # On more rows, and a loss that is not tiny, the quicker logarithm is worth trying.
-_MANY_ROWS, _TINY_LOSS = 1000, 1e-2
+_MANY_ROWS, _TINY_LOSS = 300, 1e-2
 
 
 class Labels:
@@ -23,7 +23,7 @@ class Labels:
     ) -> None:
         n = len(target)
         self.weight = np.ones(n, dtype) if weight is None else weight.astype(dtype, copy=False)
-        self.n_scores = n_scores
+        self.n_scores, self.total_weight = n_scores, n if weight is None else weight.sum()
         if n_scores == 1:
             self.against = 1 - 2 * target[None].astype(dtype)
             self.signed_weight = self.against * self.weight
@@ -51,7 +51,7 @@ class Link(ABC):
         weight = self.labels.weight
         if len(weight) > _MANY_ROWS:
             loss = float(np.vdot(np.log(self._total), weight))
-            if not loss < _TINY_LOSS * weight.sum():
+            if not loss < _TINY_LOSS * self.labels.total_weight:
                 return loss
         return float(np.vdot(np.log1p(self._odds), weight))
 

@@ -38,7 +38,7 @@ class History:
     def to_dict(self) -> dict[str, Array]:
         """Return `objective`, `gradient_norm` and `time`; for small models `coef`, `intercept`."""
         columns = np.array(self._entries).reshape(-1, 3).T
-        record = dict(zip(("objective", "gradient_norm", "time"), columns, strict=True))
+        record = {"objective": columns[0], "gradient_norm": columns[1], "time": columns[2]}
         if self._coefs:
             coefs = np.array(self._coefs)
             record |= {"coef": coefs[:, :-1].transpose(0, 2, 1), "intercept": coefs[:, -1]}

@@ -7,6 +7,7 @@ from numpy.typing import DTypeLike
 
 from maxlogit.arrays import Array
 from maxlogit.design.dense import Dense
+from maxlogit.design.sparse import Sparse
 from maxlogit.kernels import pool
 from maxlogit.objective.curvature import Curvature
 from maxlogit.objective.penalised import Objective, Point
@@ -62,6 +63,7 @@ class Ladder:
         self._drift, self._last_change, self._overshot = 0.0, 0.0, False
         self._decrements: list[tuple[int, float]] = []
         self._last: Metric | None = None
+        self._centre: Array | None = None
         self._diagonal: tuple[Array, Array] | None = None
         single = objective.likelihood.compiled and not exact
         self._dtype: DTypeLike = np.float32 if single else np.float64
@@ -240,7 +242,12 @@ class Ladder:
                 mass = np.ascontiguousarray(importance[:, only or 0])
             sample = draw_rows(mass, self.rung.n_rows, self._rng(1 + (only or 0)), compiled=True)
         if self._objective.has_intercept:
-            return sample, curvature.centre(sample)
+            # Sparse columns are summed about zero anyway, so the last centre will do for them.
+            stays = sample is None and isinstance(self._objective.likelihood.at_hand.design, Sparse)
+            if self._centre is None or not stays:
+                self._centre = centre = curvature.centre(sample)
+                return sample, centre
+            return sample, self._centre
         return sample, np.zeros(self._objective.shape[0] - 1)
 
     def _factorise(

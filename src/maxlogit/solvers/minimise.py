@@ -155,7 +155,7 @@ def _best_start(objective: Objective, settings: Settings, shortcut: bool) -> Poi
     base, base_loss = starts.base_rates(objective)
     sample = starts.sampled(objective, settings.seed) if shortcut else None
     if sample is None:
-        return objective.evaluate(base)
+        return starts.base_point(objective, base, base_loss)
     gap = _SAMPLE_GAP * base.size / sample.likelihood.n_rows
     if isinstance(sample.likelihood, Summed):
         gap = max(gap, min(_REMOTE_SLACK * gap, _MOST_REMOTE_GAP))

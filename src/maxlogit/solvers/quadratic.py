@@ -61,7 +61,7 @@ class Quadratic:
         enough = max(enough, negligible)
         many = self._compiled and len(live) > _FEW_COEFFICIENTS
         # Compiled sweeps move coefficients to their kinks more cheaply than factorisations do.
-        burst = max(8, 4000 // (len(live) + 20)) if self._compiled else 1
+        burst = max(8, 1500 // (len(live) + 20)) if self._compiled else 1
         if self._compiled and not self._sweeps_suffice and lasso.any():
             sweep(live, burst if many or not self._warm else 1)
         self._warm = True

@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from maxlogit.arrays import Array
+from maxlogit.design.dense import Dense
 from maxlogit.objective.families import Binary, Family
 from maxlogit.objective.likelihood import Likelihood
-from maxlogit.objective.penalised import Objective
+from maxlogit.objective.penalised import Objective, Point
 from maxlogit.objective.sampling import draw_rows
 from maxlogit.objective.summed import Summed
 
@@ -55,6 +56,27 @@ def base_rates(objective: Objective) -> tuple[Array, float]:
         coef[-1] -= np.where(np.isfinite(typical), typical, 0.0) * objective.movable[-1]
     start = objective.penalty.clip(objective.balance(coef))
     return start, float(-totals @ logs) if likelihood.offset is None else np.inf
+
+
+def is_plain(objective: Objective) -> bool:
+    """Whether it is an unbounded model of rows in memory, each with one label."""
+    likelihood = objective.likelihood
+    if type(likelihood) is not Likelihood or objective.penalty.lower is not None:
+        return False
+    return likelihood.family.independent_rows and likelihood.family.target.dtype.kind != "f"
+
+
+def base_point(objective: Objective, coef: Array, loss: float) -> Point:
+    """Return the point of `base_rates`. All its rows predict alike, which spares the link."""
+    likelihood = objective.likelihood
+    # The kernels' own pass is no dearer on dense rows, and needs less memory for many classes.
+    dearer = likelihood.compiled and (isinstance(likelihood.design, Dense) or len(coef[-1]) > 1)
+    if dearer or not is_plain(objective) or loss == np.inf or objective.free is not None:
+        return objective.evaluate(coef)
+    family, odds = likelihood.family, np.exp(coef[-1])
+    residual = odds / (odds.sum() + (len(odds) == 1)) - family.observed()
+    scores = coef[-1:].repeat(likelihood.n_rows, axis=0)
+    return objective.point(coef, loss, likelihood.totals(family.weighted(residual)), scores)
 
 
 def _median_offsets(block: Likelihood) -> Array:

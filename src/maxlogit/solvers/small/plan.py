@@ -5,11 +5,11 @@ from typing import NamedTuple
 from maxlogit.design.dense import Dense
 from maxlogit.design.sparse import Sparse
 from maxlogit.design.table import Table
-from maxlogit.objective.families import Binary, Multinomial
 from maxlogit.objective.penalised import Objective
 from maxlogit.solvers.small.active_set import ActiveSet
 from maxlogit.solvers.small.columns import Columns, DenseColumns, SparseColumns
 from maxlogit.solvers.small.steppers import CentredDiagonal, ClassBlocks, Factorised, Stepper
+from maxlogit.solvers.starts import is_plain
 
 # Beyond these the copy and its scores leave the cache, and one thread loses to the kernels.
 _MOST_VALUES, _MOST_SCORES = 2**19, 2**16
@@ -29,13 +29,11 @@ class Plan(NamedTuple):
 
 def plan_for(objective: Objective) -> Plan | None:
     """Return how to take the steps, or None if the problem is not small and plain."""
-    likelihood, penalty = objective.likelihood, objective.penalty
-    if likelihood.at_hand is not likelihood or penalty.lower is not None:
-        return None
-    design, family, (width, count) = likelihood.design, likelihood.family, objective.shape
-    hard = isinstance(family, Binary | Multinomial) and family.target.dtype.kind != "f"
+    likelihood, penalty, (width, count) = objective.likelihood, objective.penalty, objective.shape
     n, size = likelihood.n_rows, width * count
-    if not (hard and isinstance(design, Dense | Sparse | Table)) or n * count > _MOST_SCORES:
+    if not is_plain(objective) or n * count > _MOST_SCORES:
+        return None
+    if not isinstance(design := likelihood.design, Dense | Sparse | Table):
         return None
     if n * width <= _MOST_VALUES:
         step = _STEP_OVERHEAD + n * (width * (0.12 + 0.04 * count) + 3 * count)

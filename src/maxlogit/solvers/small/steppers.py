@@ -81,16 +81,19 @@ class Factorised(Stepper):
         assert isinstance(self._columns, DenseColumns)
         self._hessian = stiffen_common_shift(self._objective, link.hessian(self._columns.values))
 
+    def retarget(self, objective: Objective) -> None:
+        super().retarget(objective)
+        self._ridge = objective.penalty.ridge.T.repeat(objective.shape[1], axis=0).ravel()
+
     def _with_ridge(self, dtype: type[np.floating]) -> Array:
-        matrix, ridge = self._hessian.astype(dtype), self._objective.penalty.ridge
-        diagonal = matrix.ravel()[:: len(matrix) + 1].reshape(-1, len(ridge))
-        diagonal += ridge.T
+        matrix = self._hessian.astype(dtype)
+        matrix.ravel()[:: len(matrix) + 1] += self._ridge
         return matrix
 
     def _factorise(self, matrix: Array) -> float:
         """Return by how much the factor may amplify rounding."""
         single = matrix.dtype == np.float32
-        self._factor, failed = (lapack.spotrf if single else lapack.dpotrf)(matrix.T, clean=False)
+        self._factor, failed = (lapack.spotrf if single else lapack.dpotrf)(matrix.T, 0, 0)
         self._substitute = lapack.spotrs if single else lapack.dpotrs
         return (
             np.inf if failed else max((matrix.diagonal() / self._factor.diagonal() ** 2).tolist())
