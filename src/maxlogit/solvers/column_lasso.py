@@ -17,6 +17,8 @@ _VALUES_PER_CALL = 2**26  # About a tenth of a second, so that Ctrl-C is heard.
 
 
 class ColumnLasso:
+    doubt = 2.0
+
     def __init__(self, objective: Objective, settings: Settings) -> None:
         matrix = objective.likelihood.design.to_sparse().tocsc()
         self._arrays = (

@@ -13,6 +13,8 @@ from maxlogit.solvers.secants import update_matrix
 class GramLasso:
     """Holds the loss's Hessian alone, for centred columns, so it serves any penalty."""
 
+    doubt = 2.0
+
     def __init__(self, objective: Objective, settings: Settings) -> None:
         self._ladder = Ladder(objective, settings.seed, only_full=True)
         self._slack = settings.slack

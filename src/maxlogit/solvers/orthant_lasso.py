@@ -17,9 +17,12 @@ _LEAST_ENTERING, _ENTERING_SHARE = 100, 0.2
 
 
 class OrthantLasso:
+    doubt = 20.0
+
     def __init__(self, objective: Objective, settings: Settings) -> None:
         self._metric: Diagonal | None = None
         self._steps, self._overshot = 0, False
+        self._precision = 0.5
         self._damping = 0.03
         """A share of the diagonal, added so that steps do not run far past zero."""
 
@@ -42,7 +45,7 @@ class OrthantLasso:
         step, residual = np.zeros_like(coef), descent * loose
         for corrections in range(_MOST_CORRECTIONS + 1):
             step += conjugate_gradients(
-                product, lambda r: metric.solve(r, loose), residual, 0.5, 50
+                product, lambda r: metric.solve(r, loose), residual, self._precision, 100
             )
             new = penalty.clip(coef + step)
             if penalty.lasso is not None:
@@ -61,6 +64,9 @@ class OrthantLasso:
 
     def observe(self, objective: Objective, step: Step) -> None:
         self._overshot = step.overshot
+        # The steps must be surer if the fit is slow, as flat directions then hide what is left.
+        late = self._steps > 6 and step.decrement < 1e-4 * step.new.value
+        self._precision = 0.1 if late else 0.5
 
     def recover(self) -> bool:
         self._damping, self._metric = max(30 * self._damping, 0.01), None

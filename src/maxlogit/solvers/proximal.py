@@ -10,7 +10,6 @@ from typing import Protocol
 import numpy as np
 
 from maxlogit.arrays import Array
-from maxlogit.objective.families import Binary
 from maxlogit.objective.penalised import Objective, Point
 from maxlogit.solvers.column_lasso import ColumnLasso
 from maxlogit.solvers.gram_lasso import GramLasso
@@ -23,13 +22,14 @@ from maxlogit.solvers.secant_lasso import SecantLasso
 _MOST_GRAM_COEFFICIENTS = 4000
 # A Hessian that costs more passes than this is not the first thing to try.
 _GRAM_BUDGET = 60
-# With fewer stored values, transposing them for coordinate descent costs little.
-_MANY_VALUES = 2_000_000
-# A way that has not finished in this many steps hands over to the next.
-_PATIENCE = 35
+# A way that has not finished in this many steps hands over: soon, if to the explicit Hessian.
+_PATIENCE, _LONG_PATIENCE = 30, 200
 
 
 class QuadraticSolver(Protocol):
+    doubt: float
+    """How many times the fall that its step promises may still be left."""
+
     def step(self, objective: Objective, point: Point) -> Array: ...
 
     def observe(self, objective: Objective, step: Step) -> None: ...
@@ -54,26 +54,14 @@ def carries_ridges(objective: Objective) -> bool:
     return cost < 3 * objective.likelihood.pass_cost and carries_hessian(objective)
 
 
-def suits_orthants(objective: Objective) -> bool:
-    """Whether Hessian products alone are the likely quickest way, with no working set."""
-    likelihood = objective.likelihood
-    many = likelihood.n_stored > _MANY_VALUES
-    return objective.shape[1] == 1 and (many or isinstance(likelihood.family, Binary))
-
-
 def _ways(objective: Objective) -> list[Callable[[Objective, Settings], QuadraticSolver]]:
     """List the ways to minimise the model, the likely quickest first and the surest last."""
     if carries_hessian(objective):
         return [GramLasso]
-    ways: list[Callable[[Objective, Settings], QuadraticSolver]] = [ColumnLasso]
-    in_memory = objective.likelihood.at_hand is objective.likelihood
-    if not in_memory:
-        ways = [SecantLasso]
-    if objective.shape[0] * objective.shape[1] <= _MOST_GRAM_COEFFICIENTS:
-        ways.append(GramLasso)
-    if in_memory and suits_orthants(objective):
-        return [OrthantLasso, ways[-1]]
-    return ways
+    small = objective.shape[0] * objective.shape[1] <= _MOST_GRAM_COEFFICIENTS
+    if objective.likelihood.at_hand is not objective.likelihood:
+        return [SecantLasso, GramLasso] if small else [SecantLasso]
+    return [OrthantLasso, GramLasso if small else ColumnLasso]
 
 
 class ProximalNewton(Method):
@@ -93,14 +81,14 @@ class ProximalNewton(Method):
         return self
 
     def propose(self, point: Point) -> Proposal:
-        if self._steps >= _PATIENCE and self._ways:
+        if self._ways and self._steps >= (_PATIENCE if GramLasso in self._ways else _LONG_PATIENCE):
             self._hand_over()
         objective = self.objective
         step = self._solver.step(objective, point)
         shift_to_least_penalty(objective, point.coef, step)
         objective.balance(step)
         decrement = objective.penalty.decrement(point.coef, point.gradient, step)
-        return Proposal(step, decrement, 2 * decrement)
+        return Proposal(step, decrement, self._solver.doubt * decrement)
 
     def observe(self, step: Step) -> None:
         self._steps += 1

@@ -11,7 +11,6 @@ from maxlogit.design.sparse import Sparse
 from maxlogit.design.table import Table
 from maxlogit.objective.penalised import Objective, Point
 from maxlogit.solvers.descent import Run, Solution
-from maxlogit.solvers.proximal import suits_orthants
 from maxlogit.solvers.stopping import Accuracy
 
 _MOST_COPIED_VALUES = 2_000_000
@@ -33,9 +32,7 @@ def applies(objective: Objective, alone: bool) -> bool:
         return False
     if isinstance(design, Sparse):
         # Copying columns out of compressed rows costs several passes for one score per row.
-        return n_scores > 1 or (
-            design.n_stored < _MOST_COPIED_VALUES and not (alone and suits_orthants(objective))
-        )
+        return n_scores > 1 or (design.n_stored < _MOST_COPIED_VALUES and not alone)
     mostly_dense = (
         isinstance(design, Dense | Table) and 2 * design.n_stored > design.shape[0] * width
     )

@@ -21,6 +21,8 @@ _SWEEP_PRECISION = 1e-4
 
 
 class SecantLasso:
+    doubt = 2.0
+
     def __init__(self, objective: Objective, settings: Settings) -> None:
         count = _MOST_PAIR_VALUES // (objective.shape[0] * objective.shape[1])
         self._pairs: deque[tuple[Array, Array]] = deque(maxlen=min(max(count, 5), _MOST_PAIRS))
