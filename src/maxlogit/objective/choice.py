@@ -82,9 +82,6 @@ class Choice(Family):
             spread = (values - self._within(np.add, state * values)) * scale
         return np.pad(spread.T @ spread, (0, 1))
 
-    def coupling(self, state: Array) -> tuple[Array, Array, Array]:
-        return self.weighted(state), state, np.repeat(np.arange(len(self._sizes)), self._sizes)
-
     def observed(self) -> Array:
         return self.target[:, None].astype(np.float64)
 

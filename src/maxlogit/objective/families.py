@@ -72,13 +72,6 @@ class Family(ABC):
         """Pull in the scores of badly wrong rows. Their curvature then keeps a step short."""
         return scores
 
-    def coupling(self, state: Array) -> tuple[Array, Array, Array]:
-        """Write the second derivative as diag(mass) less, within each group of rows, mass share'.
-
-        Returns mass, share, and each row's group.
-        """
-        return self.weighted(state), state, np.arange(len(state))
-
     def hessian_cost(self, design: Design) -> float:
         """Return the rough nanoseconds that `hessian` takes per row."""
         return dense_gram_cost((design.shape[1] + 1) * self.n_scores)
@@ -154,9 +147,6 @@ class Binary(Family):
     def guarded(self, scores: Array) -> Array:
         wrong = (scores > 0) != (self.target > 0.5)[:, None]
         return np.where(wrong, np.clip(scores, -_GUARD_SCORE, _GUARD_SCORE), scores)
-
-    def coupling(self, state: Array) -> tuple[Array, Array, Array]:
-        return state, np.zeros_like(state), np.arange(len(state))
 
     def hessian_cost(self, design: Design) -> float:
         return design.gram_cost()

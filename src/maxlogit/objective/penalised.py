@@ -14,6 +14,7 @@ class Penalty:
     """sum_j ridge_j / 2 * w_j^2 + lasso_j * |w_j|, with lower_j <= w_j <= upper_j.
 
     Each is a column of p + 1 numbers, shared by the classes; the last is the intercept's.
+    Another kind of penalty is a subclass, with its entry in `solvers.proximal.WAYS`.
     """
 
     ridge: Array
@@ -66,6 +67,12 @@ class Penalty:
         sign = np.sign(coef + step)
         crossing = self.lasso * (np.abs(coef) - sign * coef)
         return float(crossing.sum() - np.vdot(gradient + self.lasso * sign, step))
+
+    def slope(self, coef: Array, gradient: Array, step: Array) -> float:
+        """Return the objective's derivative along `step`, on arriving at `coef`."""
+        if self.lasso is not None:
+            gradient = gradient + self.lasso * np.where(coef == 0, -np.sign(step), np.sign(coef))
+        return float(np.vdot(gradient, step))
 
     def steepest(self, coef: Array, gradient: Array) -> Array:
         """Return the shortest subgradient, which is zero at the optimum and only there."""

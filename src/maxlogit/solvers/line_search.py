@@ -33,7 +33,9 @@ def search(objective: Objective, point: Point, proposal: Proposal) -> tuple[Poin
         falls = rise <= -_SUFFICIENT_DECREASE * length * decrement
         if falls and long is None:
             return trial, length
-        here = _Trial(length, trial.value, _slope(objective, trial, proposal))
+        here = _Trial(
+            length, trial.value, objective.penalty.slope(trial.coef, trial.gradient, step)
+        )
         # Hager and Zhang's (2005) test, which works where values no longer differ.
         falls |= rise <= _NOISE * abs(point.value) and here.slope <= 0.8 * decrement
         if not falls:
@@ -48,15 +50,6 @@ def search(objective: Objective, point: Point, proposal: Proposal) -> tuple[Poin
         assert long is not None
         length = _between(short, long)
     return best, short.length
-
-
-def _slope(objective: Objective, trial: Point, proposal: Proposal) -> float:
-    """Return the objective's derivative along the step, on arriving at `trial`."""
-    slope = np.vdot(trial.gradient, proposal.step)
-    if objective.penalty.lasso is not None:
-        signs = np.where(trial.coef == 0, -np.sign(proposal.step), np.sign(trial.coef))
-        slope += np.vdot(objective.penalty.lasso * signs, proposal.step)
-    return float(slope)
 
 
 def _between(short: _Trial, long: _Trial) -> float:

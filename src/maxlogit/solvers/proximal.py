@@ -10,8 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from maxlogit.arrays import Array
-from maxlogit.objective.penalised import Objective, Point
-from maxlogit.solvers.column_lasso import ColumnLasso
+from maxlogit.objective.penalised import Objective, Penalty, Point
 from maxlogit.solvers.gram_lasso import GramLasso
 from maxlogit.solvers.ladder import Ladder
 from maxlogit.solvers.method import Method, Proposal, Settings, Step
@@ -37,6 +36,9 @@ class QuadraticSolver(Protocol):
     def recover(self) -> bool: ...
 
 
+Way = Callable[[Objective, Settings], QuadraticSolver]
+
+
 def carries_hessian(objective: Objective) -> bool:
     """Whether an explicit Hessian is the quickest model of this objective."""
     likelihood, (width, n_scores) = objective.likelihood, objective.shape
@@ -54,20 +56,23 @@ def carries_ridges(objective: Objective) -> bool:
     return cost < 3 * objective.likelihood.pass_cost and carries_hessian(objective)
 
 
-def _ways(objective: Objective) -> list[Callable[[Objective, Settings], QuadraticSolver]]:
-    """List the ways to minimise the model, the likely quickest first and the surest last."""
+def _elastic_net_ways(objective: Objective) -> list[Way]:
     if carries_hessian(objective):
         return [GramLasso]
     small = objective.shape[0] * objective.shape[1] <= _MOST_GRAM_COEFFICIENTS
     if objective.likelihood.at_hand is not objective.likelihood:
         return [SecantLasso, GramLasso] if small else [SecantLasso]
-    return [OrthantLasso, GramLasso if small else ColumnLasso]
+    return [OrthantLasso, GramLasso if small else SecantLasso]
+
+
+WAYS: dict[type[Penalty], Callable[[Objective], list[Way]]] = {Penalty: _elastic_net_ways}
+"""For each kind of penalty, the ways to take a step: the likely quickest first, the surest last."""
 
 
 class ProximalNewton(Method):
     def __init__(self, objective: Objective, settings: Settings) -> None:
         super().__init__(objective, settings)
-        self._ways = _ways(objective)
+        self._ways = WAYS[type(objective.penalty)](objective)
         self._hand_over()
 
     def _hand_over(self) -> None:

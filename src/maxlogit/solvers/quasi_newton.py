@@ -23,7 +23,7 @@ class LBFGS(Method):
     def _memory(self) -> int:
         """Keep as many pairs as cost no more than about half a pass."""
         size = self.objective.shape[0] * self.objective.shape[1]
-        return max(5, min(30, int(self.objective.likelihood.pass_cost / (2 * size + 8000))))
+        return max(5, min(30, int(self.objective.likelihood.pass_cost / (3 * size + 8000))))
 
     def propose(self, point: Point) -> Proposal:
         if self._metric is None or self._ladder.is_due(point.value, self.least_steps_per_metric):

@@ -19,6 +19,7 @@ _FIRST_COLUMNS = 100
 _LARGEST_SHARE = 0.5
 # One matrix product checks this many penalties, for little more than the cost of reading X.
 _PENALTIES_PER_CHECK = 10
+_MOST_PRESSURE = 10
 # Enough for a working set that is known to be incomplete.
 _ROUGH = Accuracy(3e-3, np.inf, np.inf)
 
@@ -50,6 +51,7 @@ def screened(
     else:
         sizes = np.ones(design.shape[1], np.intp)
     kept, alone = np.zeros(design.shape[1], bool), len(objectives) == 1
+    last_excess = np.inf
     while done < len(objectives):
         batch = objectives[done : done + _PENALTIES_PER_CHECK]
         chosen, rough = _choose(batch[0], coef, gradient, kept, alone)
@@ -60,6 +62,10 @@ def screened(
         narrow = batch[0].on_columns(rows[:-1])
         narrowed = [replace(narrow, penalty=each.penalty.on_rows(rows)) for each in batch]
         rough &= alone
+        # A set that leaves out columns pulled this hard is only enough for a stronger penalty.
+        excess = _pressure(batch[0], gradient)[~chosen].max(initial=0.0) / _MOST_PRESSURE
+        if rough and 1 < excess < last_excess / 2:
+            narrowed, last_excess = [replace(narrow, penalty=narrow.penalty.scaled(excess))], excess
         solutions = list(run(narrowed, coef[rows], _ROUGH if rough else accuracy))
         kept = np.zeros_like(kept)
         for objective, solution, gradient in zip(

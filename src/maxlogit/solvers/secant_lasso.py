@@ -1,4 +1,4 @@
-"""The proximal Newton step on a limited-memory BFGS model, for rows that are not in memory.
+"""The proximal Newton step on a limited-memory BFGS model.
 
 The model is minimised without the data, so a step costs one pass, however wide the problem.
 Source: Becker, Fadili and Ochs (2019), SIAM J. Optim. 29(4).
@@ -21,7 +21,7 @@ _SWEEP_PRECISION = 1e-4
 
 
 class SecantLasso:
-    doubt = 2.0
+    doubt = 10.0
 
     def __init__(self, objective: Objective, settings: Settings) -> None:
         count = _MOST_PAIR_VALUES // (objective.shape[0] * objective.shape[1])

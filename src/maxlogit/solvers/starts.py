@@ -8,7 +8,7 @@ from maxlogit.arrays import Array
 from maxlogit.design.dense import Dense
 from maxlogit.objective.families import Binary, Family
 from maxlogit.objective.likelihood import Likelihood
-from maxlogit.objective.penalised import Objective, Point
+from maxlogit.objective.penalised import Objective, Penalty, Point
 from maxlogit.objective.sampling import draw_rows
 from maxlogit.objective.summed import Summed
 
@@ -61,7 +61,9 @@ def base_rates(objective: Objective) -> tuple[Array, float]:
 def is_plain(objective: Objective) -> bool:
     """Whether it is an unbounded model of rows in memory, each with one label."""
     likelihood = objective.likelihood
-    if type(likelihood) is not Likelihood or objective.penalty.lower is not None:
+    if (type(likelihood), type(objective.penalty)) != (Likelihood, Penalty):
+        return False
+    if objective.penalty.lower is not None:
         return False
     return likelihood.family.independent_rows and likelihood.family.target.dtype.kind != "f"
 
