@@ -21,6 +21,7 @@ from maxlogit.solvers.stopping import Accuracy
 
 # An iterative fit of such a problem takes about this many passes.
 _USUAL_PASSES = 120
+_ROUNDING = 1e-14
 _VALUES_PER_BLOCK = 2**17
 
 
@@ -49,7 +50,7 @@ def shrunk(objectives: Sequence[Objective], accuracy: Accuracy, run: Run) -> Ite
     if not 0 < scale < np.inf:
         yield from run(objectives, None, accuracy)
         return
-    factor, pivots, rank, _ = lapack.dpstrf(kernel, lower=True, tol=1e-14 * scale)
+    factor, pivots, rank, _ = lapack.dpstrf(kernel, lower=True, tol=_ROUNDING * scale)
     factor, root = np.tril(factor[:, :rank]), np.empty((len(kernel), rank))
     root[pivots - 1] = factor
     rows = Likelihood(Dense(root), likelihood.family, likelihood.offset)
@@ -65,8 +66,10 @@ def shrunk(objectives: Sequence[Objective], accuracy: Accuracy, run: Run) -> Ite
         coef[:-1] = (coef[:-1] - centre[:, None] * coef[-1]) / ridge
         coef[-1] = small.coef[-1] - centre @ coef[:-1]
         point = objectives[done].evaluate(coef)
-        # X X' drops the digits of small columns beside huge ones, and then the scores differ.
-        lost = likelihood.score_change(rows.scores(small.coef), point.scores)
+        # X X' drops the digits of small columns beside huge ones, which the residuals would weigh.
+        residual = likelihood.family.link(point.scores, compiled=False)[1]
+        lost = _ROUNDING * scale * np.linalg.norm(residual) / smaller[done].penalty.ridge[0, 0]
+        lost += likelihood.score_change(rows.scores(small.coef), point.scores)
         if not (small.converged and lost < min(accuracy.wanted_score, 1e-6)):
             yield from run(objectives[done:], point if np.isfinite(point.value) else None, accuracy)
             return

@@ -71,9 +71,10 @@ def is_plain(objective: Objective) -> bool:
 def base_point(objective: Objective, coef: Array, loss: float) -> Point:
     """Return the point of `base_rates`. All its rows predict alike, which spares the link."""
     likelihood = objective.likelihood
+    if not is_plain(objective) or loss == np.inf or objective.free is not None:
+        return objective.evaluate(coef)
     # The kernels' own pass is no dearer on dense rows, and needs less memory for many classes.
-    dearer = likelihood.compiled and (isinstance(likelihood.design, Dense) or len(coef[-1]) > 1)
-    if dearer or not is_plain(objective) or loss == np.inf or objective.free is not None:
+    if likelihood.compiled and (isinstance(likelihood.design, Dense) or len(coef[-1]) > 1):
         return objective.evaluate(coef)
     family, odds = likelihood.family, np.exp(coef[-1])
     residual = odds / (odds.sum() + (len(odds) == 1)) - family.observed()
