@@ -26,7 +26,14 @@ def make(n_classes=2, n=150):
 
 @pytest.mark.parametrize(
     ("n_classes", "scoring"),
-    [(2, "neg_log_loss"), (3, "neg_log_loss"), (2, "roc_auc"), (3, "f1_macro")],
+    [
+        (2, "neg_log_loss"),
+        (3, "neg_log_loss"),
+        (2, "roc_auc"),
+        (2, "accuracy"),
+        (3, "accuracy"),
+        (3, "f1_macro"),
+    ],
 )
 # scikit-learn 1.10 deprecates its own C, Cs, C_ and use_legacy_attributes.
 @pytest.mark.filterwarnings("ignore:'?(C|The parameter 'use_legacy).* was deprecated:FutureWarning")

@@ -1,76 +1,32 @@
-"""Scoring a fold's held-out rows with any of scikit-learn's scorers."""
+"""Scoring a fold's held-out rows. The commonest measures need no scikit-learn."""
 
-import inspect
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import get_scorer
-from sklearn.utils import _safe_indexing
 
 from maxlogit.arrays import Array
-from maxlogit.models.encoding import Encoding
 from maxlogit.models.folds import Fold, Folds
-from maxlogit.models.logistic import LogisticRegression
+from maxlogit.models.performance import Ranking
+from maxlogit.models.scoring import decisions
 
 
 def score_fold(scoring: Any, folds: Folds, fold: Fold, coefs: Array) -> list[float]:
     """Return the score of each set of coefficients; higher is better."""
-    whole, classes = folds.training.likelihood, folds.training.classes
+    whole = folds.training.likelihood
     family = whole.family.rows(fold.test)
-    if family.target.dtype.kind == "f":
+    target, weight = family.target, family.weight
+    if scoring == "neg_log_loss":
+        total = len(target) if weight is None else weight.sum()
+        with np.errstate(all="ignore"):
+            losses = [family.link(s, whole.compiled)[0] for s in fold.scores(coefs, whole.offset)]
+        return [-loss / total for loss in losses]
+    if target.dtype.kind == "f":
         raise ValueError("Soft labels can be scored only by scoring='neg_log_loss'.")
-    scorer = get_scorer("accuracy" if scoring is None else scoring)
-    weights = {} if family.weight is None else {"sample_weight": family.weight}
-    labels = classes[family.target]
-    if family.weight is not None and np.ptp(family.weight) == 0:
-        weights = {}
-    if type(scorer).__module__.startswith("sklearn."):
-        # These look only at predictions, so the scores can stand in for X, offset and all.
-        all_scores = np.maximum(fold.scores(coefs, whole.offset), -1e100)
-        try:
-            return _score_scores(scorer, folds, classes, all_scores, labels, weights)
-        except ValueError:
-            present = np.unique(family.target)
-            if not 1 < len(present) < len(classes):
-                raise
-        # Scorers of probabilities refuse a class with no held-out row, so condition on the rest.
-        all_scores = all_scores[..., present]
-        if len(present) == 2:
-            all_scores = np.diff(all_scores, axis=-1)
-        return _score_scores(scorer, folds, classes[present], all_scores, labels, weights)
-    if whole.offset is not None:
-        raise ValueError(
-            "With an offset, scoring must be a scorer's name or come from make_scorer."
-        )
-    parameters = inspect.signature(scorer).parameters.values()
-    if weights and not any(
-        p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters
-    ):
-        raise ValueError("With sample weights, the scoring function must take sample_weight=.")
-    kept = folds.training.kept_rows
-    X = folds.X.tocsr() if hasattr(folds.X, "tocsr") else folds.X
-    X = _safe_indexing(X, fold.test if kept is None else kept[fold.test])
-    models = (_model(folds, fold.training.encoding, np.maximum(coef, -1e100)) for coef in coefs)
-    return [scorer(model, X, labels, **weights) for model in models]
+    if scoring in ("accuracy", None):
+        decided = (decisions(s, folds.threshold) for s in fold.scores(coefs, whole.offset))
+        return [float(np.average(each == target, weights=weight)) for each in decided]
+    if scoring == "roc_auc" and family.n_scores == 1 and target.min() < target.max():
+        return [Ranking.of(target, s[:, 0], weight).auc for s in fold.scores(coefs, whole.offset)]
+    from maxlogit.models.foreign_scorers import apply_scorer
 
-
-def _score_scores(
-    scorer: Any,
-    folds: Folds,
-    classes: Array,
-    all_scores: Array,
-    y: Array,
-    weights: dict[str, Array],
-) -> list[float]:
-    n_scores = all_scores.shape[-1]
-    identity = _model(folds, Encoding(n_scores), np.eye(n_scores + 1, n_scores))
-    identity.classes_ = classes
-    return [scorer(identity, scores, y, **weights) for scores in all_scores]
-
-
-def _model(folds: Folds, encoding: Encoding, coef: Array) -> LogisticRegression:
-    model, threshold = LogisticRegression(), folds.options.threshold
-    model.coef_, model.intercept_ = coef[:-1].T, coef[-1]
-    model.classes_, model.encoding_, model.uses_offset_ = folds.training.classes, encoding, False
-    model.threshold_ = None if isinstance(threshold, str) else threshold
-    return model
+    return apply_scorer(scoring, folds, fold, coefs)

@@ -74,6 +74,11 @@ class Folds:
     cv: Any = 5
     groups: Any = None
 
+    @property
+    def threshold(self) -> float | None:
+        """What the folds decide by. One that is to be tuned is not known yet."""
+        return None if isinstance(self.options.threshold, str) else self.options.threshold
+
     @cached_property
     def splits(self) -> list[tuple[Array, Array]]:
         """Each fold's training and held-out rows, numbered as the likelihood's are."""
@@ -127,15 +132,6 @@ class Folds:
             family = replace(family, target=np.ascontiguousarray(target), n_scores=int(seen.sum()))
             offset = None if offset is None else np.ascontiguousarray(offset[:, seen])
         return Training(encoding, self.training.classes[seen], Likelihood(design, family, offset))
-
-    def log_likelihoods(self, fold: Fold, coefs: Array) -> list[float]:
-        """Return the held-out rows' mean log-likelihood under each set of coefficients."""
-        whole = self.training.likelihood
-        family = whole.family.rows(fold.test)
-        total = len(fold.test) if family.weight is None else family.weight.sum()
-        with np.errstate(all="ignore"):
-            losses = [family.link(s, whole.compiled)[0] for s in fold.scores(coefs, whole.offset)]
-        return [-loss / total for loss in losses]
 
     def held_out_scores(self, C: float, l1_ratio: float) -> tuple[Array, Array, Array | None]:
         """Return a binary model's held-out log-odds, with their rows' targets and weights."""

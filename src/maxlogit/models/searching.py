@@ -7,7 +7,8 @@ import numpy as np
 from maxlogit.arrays import Array
 from maxlogit.kernels import pool
 from maxlogit.models.fitting import PenalisedClassifier
-from maxlogit.models.folds import Fold, Folds
+from maxlogit.models.fold_scores import score_fold
+from maxlogit.models.folds import Folds
 from maxlogit.models.options import check_choice, check_number
 from maxlogit.models.penalty_series import read_Cs
 from maxlogit.models.targets import refuse_oversized
@@ -105,15 +106,8 @@ class LinearSearch(PenalisedClassifier):
                 continue
             for j, ratio in enumerate(ratios):
                 paths[i, j], n_iter[i, j] = fold.fit(self, Cs, ratio)
-                scores[i, j] = self._score(folds, fold, paths[i, j])
+                scores[i, j] = score_fold(self.scoring, folds, fold, paths[i, j])
         return paths, scores, n_iter
-
-    def _score(self, folds: Folds, fold: Fold, coefs: Array) -> list[float]:
-        if self.scoring == "neg_log_loss":
-            return folds.log_likelihoods(fold, coefs)
-        from maxlogit.models.fold_scores import score_fold
-
-        return score_fold(self.scoring, folds, fold, coefs)
 
     def _choose(self, scores: Array, Cs: Array) -> tuple[int, int]:
         """Return the places of the l1_ratio and C. Ties go to the stronger penalty."""

@@ -11,6 +11,7 @@ from maxlogit.arrays import Array
 from maxlogit.kernels import pool
 from maxlogit.models.configured import Configured
 from maxlogit.models.fitting import LinearFit
+from maxlogit.models.fold_scores import score_fold
 from maxlogit.models.folds import Folds
 from maxlogit.models.language.ngrams import NGrams
 from maxlogit.models.language.text_model import TextModel, read_texts
@@ -125,7 +126,7 @@ def _held_out_scores(folds: Folds, Cs: Array) -> Array:
     def score(task: tuple[int, ...]) -> float:
         fold = usable[task[0]]
         coefs = fold.fit(rough, Cs[task[1], None], rough.l1_ratio)[0]
-        return folds.log_likelihoods(fold, coefs)[0]
+        return score_fold(TextFit.scoring, folds, fold, coefs)[0]
 
     shape = (len(usable), len(Cs))
     return np.reshape(pool.map_items(score, list(product(*map(range, shape)))), shape)
