@@ -169,3 +169,10 @@ class Table(Design):
         numeric = self.shape[1] - sum(factors)
         by_level = len(factors) * (4 + 0.3 * numeric + 0.5 * len(factors))
         return 1.5 * dense_gram_cost(numeric) + by_level if self.compiled else np.inf
+
+
+def is_mostly_dense(design: Design) -> bool:
+    return (
+        isinstance(design, Dense | Table)
+        and 2 * design.n_stored > design.shape[0] * design.shape[1]
+    )

@@ -61,6 +61,8 @@ def ascend(objective: Objective, settings: Settings, wanted_gap: float) -> tuple
             settings.report(len(trail), value, np.nan)
         if not np.isfinite(value):
             return np.zeros(objective.shape), np.inf
+        # Rows are judged as they are visited, which flatters a slow ascent the more.
+        trail[-1] *= max(1.0, len(trail) / 30)
         close = trail[-1] <= wanted_gap
         if (close and order is everyone) or _too_slow(trail, wanted_gap):
             return objective.balance(coef), trail[-1]

@@ -35,6 +35,9 @@ from maxlogit.solvers.stopping import Accuracy
 _SINGLE_PRECISION_PIVOT = 1e-4
 # Once some score has moved this far, the curvature that a metric was built on is out of date.
 _STALE_SCORE_CHANGE = 0.3
+_STEP_OVERHEAD = 2e5
+# However dear the next rung is, it is better than running out of iterations.
+_MOST_STEPS_ON_RUNG = 600
 
 
 class Ladder:
@@ -106,7 +109,9 @@ class Ladder:
         if self._steps_on_metric < least_steps and not self._overshot:
             return False
         ahead = self._steps_ahead(value) * pass_cost
-        spent = self._steps_on_rung * pass_cost
+        spent = self._steps_on_rung * (pass_cost + _STEP_OVERHEAD)
+        if self._steps_on_rung > _MOST_STEPS_ON_RUNG and ahead > spent and self._climb():
+            return True
         if self._steps_on_rung > 8 and min(spent / 2, ahead) > self._next_cost() and self._climb():
             return True
         # A diagonal that is slow on dense columns will stay slow: they are correlated.

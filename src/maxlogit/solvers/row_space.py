@@ -12,6 +12,7 @@ from scipy.linalg import lapack
 
 from maxlogit.arrays import Array
 from maxlogit.design.dense import Dense
+from maxlogit.design.table import is_mostly_dense
 from maxlogit.kernels import pool
 from maxlogit.objective.likelihood import Likelihood
 from maxlogit.objective.penalised import Objective, Penalty
@@ -31,7 +32,7 @@ def suits(objective: Objective) -> bool:
     return (
         p > max(1.5 * n, MOST_RECORDED_COEFFICIENTS)
         and likelihood.at_hand is likelihood
-        and isinstance(likelihood.design, Dense)
+        and is_mostly_dense(likelihood.design)
         and n * n * (p / 60 + n / 15) < _USUAL_PASSES * likelihood.pass_cost
         and penalty.smooth
         and not penalty.unpenalised[:-1].any()
@@ -42,8 +43,11 @@ def suits(objective: Objective) -> bool:
 def shrunk(objectives: Sequence[Objective], accuracy: Accuracy, run: Run) -> Iterator[Solution]:
     """Yield a solution for each objective; their ridges differ only by a factor."""
     first, likelihood = objectives[0], objectives[0].likelihood
-    assert isinstance(likelihood.design, Dense)
-    values, ridge = likelihood.design.values, first.penalty.ridge[:-1]
+    design = likelihood.design
+    values, ridge = (
+        design.values if isinstance(design, Dense) else design.to_dense(),
+        first.penalty.ridge[:-1],
+    )
     centre = values.mean(axis=0, dtype=np.float64) * first.has_intercept
     kernel = _kernel(values, centre, ridge[:, 0] ** -0.5)
     scale = kernel.diagonal().max()

@@ -8,7 +8,7 @@ import numpy as np
 from maxlogit.arrays import Array
 from maxlogit.design.dense import Dense
 from maxlogit.design.sparse import Sparse
-from maxlogit.design.table import Table
+from maxlogit.design.table import is_mostly_dense
 from maxlogit.objective.penalised import Objective, Point
 from maxlogit.solvers.descent import Run, Solution
 from maxlogit.solvers.stopping import Accuracy
@@ -34,10 +34,7 @@ def applies(objective: Objective, alone: bool) -> bool:
     if isinstance(design, Sparse):
         # Copying columns out of compressed rows costs several passes for one score per row.
         return n_scores > 1 or (design.n_stored < _MOST_COPIED_VALUES and not alone)
-    mostly_dense = (
-        isinstance(design, Dense | Table) and 2 * design.n_stored > design.shape[0] * width
-    )
-    return mostly_dense and design.shape[0] < 30 * width * n_scores
+    return is_mostly_dense(design) and design.shape[0] < 30 * width * n_scores
 
 
 def screened(
