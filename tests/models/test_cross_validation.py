@@ -12,7 +12,7 @@ from sklearn.model_selection import KFold, StratifiedKFold
 
 import maxlogit as ml
 from maxlogit.models.folds import Folds
-from maxlogit.models.splits import fold_numbers
+from maxlogit.models.splits import HoldOut, fold_numbers
 from maxlogit.models.training import read_training
 
 CS = [0.01, 0.3, 10.0]
@@ -83,11 +83,13 @@ def test_the_one_standard_error_rule_takes_the_strongest_penalty_near_the_best()
     assert model.C_ == model.Cs_[near].min() < model.Cs_[best]
 
 
-def test_groups_are_held_out_together():
+@pytest.mark.parametrize("cv", [5, HoldOut(0.2)])
+def test_groups_are_held_out_together(cv):
     X, y = make()
     model, groups = ml.LogisticRegressionCV(), np.arange(len(y)) // 10
-    folds = Folds(model, read_training(model, X, y, None, None, True), X, y, 5, groups)
+    folds = Folds(model, read_training(model, X, y, None, None, True), X, y, cv, groups)
 
+    assert len(folds.splits[0][1]) == 30
     assert all(not set(groups[train]) & set(groups[test]) for train, test in folds.splits)
     assert model.fit(X, y, groups=groups).converged_
 

@@ -19,14 +19,18 @@ _MOST_BALANCED_GROUPS = 2000
 
 @dataclass(frozen=True)
 class HoldOut:
-    """A splitter that holds out one random share of the rows."""
+    """A splitter that holds out one random share of the rows, or of their groups."""
 
     share: float
 
     def split(self, X: Any, y: Any, groups: Any = None) -> list[Split]:
-        rows = np.random.RandomState(0).permutation(len(y))
-        test, train = np.split(rows, [math.ceil(self.share * len(rows))])
-        return [(train, np.sort(test))]
+        rows = np.arange(len(y))
+        numbers = rows if groups is None else read_groups(groups, len(rows), rows)
+        if (count := int(numbers.max()) + 1) < 2:
+            raise ValueError("All rows are in one group, so none can be held out. Set C yourself.")
+        held = np.zeros(count, bool)
+        held[np.random.RandomState(0).permutation(count)[: math.ceil(self.share * count)]] = True
+        return [(rows[~held[numbers]], rows[held[numbers]])]
 
 
 def fold_numbers(labels: Array, groups: Array | None, count: int, seed: int) -> Array:
