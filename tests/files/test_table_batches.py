@@ -91,3 +91,50 @@ def test_a_wide_file_may_first_show_a_mark_for_missing_late(write, monkeypatch, 
     rows[-1][7] = mark
     table = read_table(write("".join(",".join(row) + "\n" for row in rows)))
     assert table.frame["x7"].to_pylist()[-2:] == [28.5, None]
+
+
+def trained_on(write, cells):
+    rows = "".join(f"{cell},{'ab'[i % 2]}\n" for i, cell in enumerate(cells))
+    return read_table(write("x,y\n" + rows), Roles(target="y")).schema
+
+
+PERCENT, POINTS = ["5%", "35%", "0%", "60%"], [5, 35, 0, 60]
+WAN = ["1.5万", "3万", "20万"]
+
+
+@pytest.mark.parametrize(
+    ("trained", "later", "values"),
+    [
+        (PERCENT, ["35", "0", "20%"], [None, 0, 0.2]),
+        (PERCENT, ["1"], [None]),
+        (PERCENT, ["0.35", "0.7"], [0.35, 0.7]),
+        (PERCENT, [*["0.35"] * 9, "35"], [*[0.35] * 9, None]),
+        (["0.1%", "90%"], ["0.5"], [None]),
+        (POINTS, ["35%", "20", "8％"], [None, 20, None]),
+        ([0.05, 0.35, 0.6], ["35%", "2%"], [0.35, 0.02]),
+        (WAN, ["2.5", "1亿"], [None, 1e8]),
+        (WAN, ["25000", "30元"], [25_000, 30]),
+        ([1.5, 3, 20], ["2.5万"], [None]),
+        ([1, 900, 200_000], ["2.5万"], [25_000]),
+        ([35, 900, "1.2万", "30万"], ["12", "2万"], [12, 20_000]),
+        ([f"{kg} kg" for kg in range(5, 10)], ["5%", "2万", "6"], [None, None, 6]),
+    ],
+)
+def test_a_sign_that_is_lost_or_added_never_changes_the_scale(write, trained, later, values):
+    schema = trained_on(write, trained)
+    (batch,) = read_batches(write("x,z\n" + "".join(f"{cell},u\n" for cell in later)), schema)
+    assert batch.frame["x"].to_pylist() == values
+    assert sorted(batch.problems) == [row for row, value in enumerate(values) if value is None]
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        ([*PERCENT, 40], r"row 6: '40' in column 'x' has no %.*such as 5% to 60%\)"),
+        ([*POINTS, "40%"], r"row 6: '40%' in column 'x' has a sign.*such as 5 to 60\)"),
+        ([*WAN * 9, 4], "row 29: '4' in column 'x' has no 万"),
+    ],
+)
+def test_a_training_column_on_two_scales_is_an_error(write, cells, message):
+    with pytest.raises(ValueError, match=message):
+        trained_on(write, cells)

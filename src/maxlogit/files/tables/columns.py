@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from maxlogit.files.tables import scales
 from maxlogit.files.tables.dates import SECONDS_PER_DAY, parse_date
 from maxlogit.files.tables.names import label_key, quoted, tidy
 from maxlogit.files.tables.numbers import MISSING, Ambiguous, is_gap, parse_number
@@ -96,6 +97,13 @@ class ColumnReader:
 
     def read(self, cells: Cells) -> tuple[Cells, Problems]:
         """Return the values, with null for a cell that is missing or cannot be read."""
+        values, problems = self._values(cells)
+        if (doubtful := scales.doubtful(self.column, cells, values)) is not None:
+            problems |= self._reasons(cells, pa.array(doubtful), scales.explain(self.column))
+            values = pc.if_else(doubtful, None, values)
+        return values, problems
+
+    def _values(self, cells: Cells) -> tuple[Cells, Problems]:
         kind = self.column.kind
         if kind == "category":
             return self._labels(encoded(cells)), {}

@@ -20,7 +20,7 @@ _DECORATED = re.compile(
     r"(?P<open>\()?(?P<sign>[-+])? ?[$€£¥₹]? ?(?P<late_sign>-)?(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?"
     r"(?:[eE][-+]?\d+)?) ?(?P<unit>[%‰€£$元]|[万萬亿億]元?|)(?P<trailing>-)?(?(open)\))"
 )
-_POWERS_OF_TEN = {"%": -2, "‰": -3, "万": 4, "萬": 4, "亿": 8, "億": 8}
+POWERS_OF_TEN = {"%": -2, "‰": -3, "万": 4, "萬": 4, "亿": 8, "億": 8}
 _EITHER_MARK = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = {
     mark: re.compile(
@@ -65,7 +65,7 @@ def parse_number(cell: str, decimal: str | None = ".", unit: str = "") -> float 
         return float(text) if _PLAIN.fullmatch(text) else None
     digits = match["digits"]
     marks = _possible_marks(digits)
-    if not marks:
+    if not marks or (unit and match["unit"]):  # 5% is no number of kilograms
         return None
     if decimal is None and _EITHER_MARK.fullmatch(digits):
         raise Ambiguous(
@@ -74,7 +74,7 @@ def parse_number(cell: str, decimal: str | None = ".", unit: str = "") -> float 
     mark = decimal if decimal in marks else marks[0]
     value = float(re.sub(rf"[^\d{mark}eE+-]", "", digits).replace(",", "."))
     negative = match["open"] or match["sign"] == "-" or match["late_sign"] or match["trailing"]
-    power = _POWERS_OF_TEN.get(match["unit"][:1], 0)
+    power = POWERS_OF_TEN.get(match["unit"][:1], 0)
     value = value / 10**-power if power < 0 else value * 10**power
     return -value if negative else value
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
+from maxlogit.files.tables.numbers import POWERS_OF_TEN
+
 Kind = Literal["number", "integer", "date", "boolean", "category", "text"]
 
 
@@ -17,6 +19,8 @@ class Column:
     unit: str = ""  # written after each number, as in "12 kg"
     decimal: str | None = None  # the training file's mark, for like files that do not show theirs
     date_order: str | None = None  # likewise "dmy" or "mdy"
+    scale: str = ""  # a sign such as % or 万 that most numbers had
+    span: list[float] | None = None  # about their least and greatest size, zero apart
 
     def __post_init__(self) -> None:
         texts = [self.name, self.unit, *self.levels]
@@ -25,6 +29,8 @@ class Column:
             or not all(isinstance(text, str) for text in texts)
             or self.decimal not in (None, ".", ",")
             or self.date_order not in (None, "dmy", "mdy")
+            or self.scale not in ("", *POWERS_OF_TEN)
+            or not (self.span is None or (len(self.span) == 2 and 0 < self.span[0] <= self.span[1]))
         ):
             raise TypeError(f"bad description of column {self.name!r}")
 

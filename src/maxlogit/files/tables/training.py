@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from maxlogit.files.source import Readable
-from maxlogit.files.tables import inference, screening
+from maxlogit.files.tables import inference, scales, screening
 from maxlogit.files.tables.columns import Cells, ColumnReader, encoded
 from maxlogit.files.tables.grid import Chunk, Grid, TableOptions, open_grid
 from maxlogit.files.tables.names import NameIndex, quoted
@@ -141,7 +141,8 @@ class _Builder:
         runs = [pa.chunked_array(list(run)) for _, run in groupby(pieces, lambda cells: cells.type)]
         is_target = name == self.roles.target
         if not forced and len(runs) == 1 and screening.plainly_measures(runs[0]):
-            self.schema.columns.append(Column(name, "number", decimal=self.marks[name]))
+            span = scales.span_of(runs[0])
+            self.schema.columns.append(Column(name, "number", decimal=self.marks[name], span=span))
             self.values[name] = runs[0]
             self.measures.add(name)
             return None
@@ -171,6 +172,9 @@ class _Builder:
             # A slip in an identifier is no reason to stop, but unread cells are not empty ones.
             if reason and not (problems and reason == screening.EMPTY):
                 return self._leave_out(name, reason)
+        is_plain_number = column.kind == "number" and not (is_target or problems or column.unit)
+        if is_plain_number and scales.learn_scale(column, runs, values):
+            values, problems = self._read(column, runs)
         if problems:
             raise self._unreadable(problems)
         if not forced and column.kind == "number" and screening.holds_codes(name, values):
