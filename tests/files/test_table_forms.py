@@ -7,6 +7,7 @@ import re
 from datetime import date
 
 import openpyxl
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -251,3 +252,25 @@ def test_json_records_may_nest_and_lack_keys(write, as_array, last, note):
         "y": [record["y"] for record in records],
         "late": [None] * 9 + [note],
     }
+
+
+@pytest.mark.parametrize("indent", [0, 2])
+@pytest.mark.parametrize("orient", ["columns", "index", "split", "table", "lists"])
+def test_json_as_pandas_writes_it(write, orient, indent):
+    columns = {"x.1": [1.5, None, 4.0] * 4, "ward": list("uvu") * 4, "y": list("ab") * 6}
+    options = {"index": False} if orient == "table" else {}
+    text = json.dumps(columns, indent=indent or None)
+    if orient != "lists":
+        text = pd.DataFrame(columns).to_json(orient=orient, indent=indent, **options)
+    path = write(text, "frame.json")
+    table = read_table(path, Roles(target="y"))
+    assert table.frame.to_pydict() == columns
+    (batch,) = read_batches(path, table.schema, with_target=True)
+    assert batch.frame.to_pydict() == columns
+
+
+def test_one_json_record_whose_objects_are_alike_is_one_row(write):
+    lines = [json.dumps({"home": {"x": x, "z": 7 - x}, "work": {"x": -x, "z": x}}) for x in (1, 3)]
+    schema = read_table(write("\n".join(lines), "two.jsonl")).schema
+    (batch,) = read_batches(write(lines[0], "one.jsonl"), schema)
+    assert batch.frame.to_pylist() == [{"home.x": 1, "home.z": 6, "work.x": -1, "work.z": 1}]

@@ -1,9 +1,9 @@
-"""JSON Lines (one object per line), and a JSON array of objects."""
+"""JSON Lines (one object per line), a JSON array of objects, and pandas' other layouts."""
 
 import json
 import re
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import islice
@@ -30,7 +30,10 @@ class JsonGrid(Grid):
 
     def prepare(self) -> None:
         source, self._array = self.source, None
-        if source.head().lstrip().startswith(("[", "{\n")):
+        head = source.head().strip()
+        if head.startswith("{\n") or (head.startswith("{") and "\n" not in head):
+            self._array = _table_as_lines(source, self.expected)
+        if self._array is None and head.startswith(("[", "{\n")):
             self._array = source.remembered("lines", partial(_as_lines, source))
         nested = [*filter(None, islice(_records(next(self._blocks(), b"")), SAMPLE_ROWS))]
         try:
@@ -121,6 +124,35 @@ def _as_lines(source: Source) -> list[bytes]:
         return _joined([json.dumps(item).encode() for item in json.loads(text)])
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{source.name} is not valid JSON: {error}") from None
+
+
+def _table_as_lines(source: Source, expected: Collection[str]) -> list[bytes] | None:
+    """Return the rows of a table that is written as one object, or None if that is one record."""
+    whole = source.remembered("object", lambda: _record(b"".join(source.blocks()))) or {}
+    # A record may nest objects that are alike, as in home.city and work.city.
+    if any(name not in whole and name.partition(".")[0] in whole for name in expected):
+        return None
+    rows = source.remembered("rows", lambda: [json.dumps(row).encode() for row in _rows(whole)])
+    return _joined(rows) or None
+
+
+def _rows(whole: Record) -> list[Any]:
+    """Read each `orient` of pandas' `to_json`, and columns as lists. Others have no rows."""
+    parts, names, data = list(whole.values()), whole.get("columns"), whole.get("data")
+    if isinstance(data, list) and whole.keys() <= {"columns", "index", "schema", "data"}:
+        if not (isinstance(names, list) and all(isinstance(row, list) for row in data)):
+            return data
+        return [
+            dict(zip(map(str, names), row, strict=True)) if len(row) == len(names) else None
+            for row in data
+        ]
+    if all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts):
+        return [dict(zip(whole, row, strict=True)) for row in zip(*parts, strict=True)]
+    if not all(isinstance(part, dict) and part.keys() == parts[0].keys() for part in parts):
+        return []
+    if all(map(str.isdecimal, whole)) and not all(map(str.isdecimal, parts[0])):
+        return parts
+    return [{name: cells[key] for name, cells in whole.items()} for key in parts[0]]
 
 
 def _joined(lines: list[bytes]) -> list[bytes]:
