@@ -264,3 +264,40 @@ def test_a_column_of_numbers_reads_as_its_cells_do_one_by_one(cells, decimal, un
     reader = ColumnReader(Column("x", "number", unit=unit, decimal=decimal))
     values, _ = reader.read(pa.array([*cells, "-"]))
     assert values.to_pylist()[:-1] == [parse_number(cell, decimal, unit) for cell in cells]
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["amount_paid", "uric_acid", "bid", "lines_of_code", "days_since_email", "id_count", "信号"],
+)
+@pytest.mark.parametrize(
+    "amounts", [range(200, 500, 10), [3, 9, 40] * 10, range(10**6, 10**7, 10**5)]
+)
+def test_an_amount_named_like_an_identifier_stays_an_amount(write, rng, name, amounts):
+    n = len(amounts)
+    columns = {name: amounts, "minutes_phone": rng.choice(900, n, False), "y": rng.choice(2, n)}
+    schema = read_table(write(csv(**columns)), Roles(target="y")).schema
+    assert [column.kind for column in schema.columns] == ["number", "number", "integer"]
+
+
+def test_a_treatment_that_separates_a_small_study_is_no_leak(write, rng):
+    columns = {"arm": ["drug", "placebo"] * 30, "age": rng.normal(50, 9, 60), "y": [1, 0] * 30}
+    assert not read_table(write(csv(**columns)), Roles(target="y")).schema.left_out
+
+
+def test_a_limit_of_detection_makes_no_category(write):
+    with pytest.raises(ValueError, match="'<5' in column 'crp'"):
+        read_table(write(csv(crp=[12, 7.5, "<5", 31, 9, 18], y="ab" * 3)), Roles(target="y"))
+
+
+def test_none_is_a_grade_where_it_stands_for_zero(write):
+    grades = ["无", 1, 2, 3] * 3
+    table = read_table(write(csv(x=grades, n=["无", 0, 1, 2] * 3, y=grades)), Roles(target="y"))
+    assert [len(column.levels) for column in table.schema.columns] == [4, 0, 4]
+    assert len(table.frame) == 12
+
+
+def test_a_long_code_matches_its_level_as_the_first_release_spelt_it():
+    reader = ColumnReader(Column("plan", "category", ["1.10101e+11", "2.5e+11"]))
+    values, _ = reader.read(pa.array([250_000_000_000.0, 110_101_000_000.0]))
+    assert values.indices.to_pylist() == [1, 0]

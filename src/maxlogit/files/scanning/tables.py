@@ -194,6 +194,10 @@ class TableBlocks(BlockReader):
         if self._offset:
             offset = np.column_stack([_numbers(frame[name]) for name in self._offset])
         X = frame.select([name for name in batch.schema.features if name not in self._extras])
+        for column in batch.schema.columns:
+            if column.numbered:  # as a data frame has them, so that the model suits one
+                codes = X[column.name].cast(pa.dictionary(pa.int32(), pa.int64()))
+                X = X.set_column(X.column_names.index(column.name), column.name, codes)
         cluster = None
         for cells in batch.carried.values():
             cluster = (cells if is_numeric(cells.type) else as_text(cells)).to_pandas()

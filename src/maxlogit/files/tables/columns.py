@@ -106,7 +106,11 @@ class ColumnReader:
     def _values(self, cells: Cells) -> tuple[Cells, Problems]:
         kind = self.column.kind
         if kind == "category":
-            return self._labels(encoded(cells)), {}
+            problems: Problems = {}
+            if self.column.numbered:
+                whole = Column(self.column.name, "integer", decimal=self.decimal)
+                cells, problems = ColumnReader(whole).read(cells)
+            return self._labels(encoded(cells)), problems
         if kind == "text":
             return pc.utf8_trim_whitespace(cells.cast(pa.string())).fill_null(""), {}
         if kind == "boolean" and cells.type == pa.bool_():

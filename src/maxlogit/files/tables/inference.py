@@ -16,6 +16,7 @@ from maxlogit.files.tables.schema import Column
 _JUDGED_CELLS = 2000  # spread evenly over the column
 _FEW = 20  # as many distinct values as may be typing slips
 _OPEN_BAND = re.compile(r"\d+ ?(\+|及?以[上下]|or (more|less))|([<>]=?|[≤≥]) ?\d+")
+_NONE = {"无", "無"}
 
 
 def infer_column(name: str, runs: list[Cells], is_target: bool, notes: list[str]) -> Column:
@@ -28,15 +29,17 @@ def infer_column(name: str, runs: list[Cells], is_target: bool, notes: list[str]
     if all(pa.types.is_timestamp(type) or pa.types.is_date(type) for type in types):
         return Column(name, "date")
 
-    counts = _spread_sample(runs)
+    sample = _spread_sample(runs)
+    counts = Counter({cell: count for cell, count in sample.items() if not is_gap(cell)}) or sample
     if not counts:
         return Column(name, "number")
     if set(map(label_key, counts)) <= {"true", "false"}:
         return Column(name, "boolean")
     numbers = {cell for cell in counts if parse_number(cell) is not None}
     others = counts.keys() - numbers
-    if others and len(counts) <= _FEW and all(map(_OPEN_BAND.fullmatch, others)):
-        return Column(name, "category")  # such as 0, 1, 2 and 3+
+    if _are_grades(numbers, others, has_none=not _NONE.isdisjoint(sample)):
+        notes += [f"Read {quoted(name)} as labels, since not all its grades are numbers."]
+        return Column(name, "category")
     if _prevail(numbers, counts, is_target):
         return Column(name, "number")
     if is_target:
@@ -54,6 +57,18 @@ def infer_column(name: str, runs: list[Cells], is_target: bool, notes: list[str]
     return Column(name, "category")
 
 
+def _are_grades(numbers: set[str], others: set[str], has_none: bool) -> bool:
+    """Whether a few consecutive whole numbers end in a band, as in 3+, or have 无 in place of 0."""
+    if not (
+        0 < len(numbers) <= _FEW and all(cell.isdecimal() and len(cell) < 5 for cell in numbers)
+    ):
+        return False
+    grades = sorted(map(int, numbers))
+    is_open = bool(others) or (has_none and grades[0] == 1)
+    consecutive = grades[-1] - grades[0] <= len(grades)  # but for one that chance left out
+    return is_open and consecutive and all(map(_OPEN_BAND.fullmatch, others))
+
+
 def _usual_unit(numbers: set[str], others: set[str]) -> str:
     """Return the unit of a column of measures. Cells in another unit will then be errors."""
     units = Counter(filter(None, map(unit_of, sorted(others))))
@@ -66,8 +81,7 @@ def _usual_unit(numbers: set[str], others: set[str]) -> str:
 def _spread_sample(runs: list[Cells]) -> Counter[str]:
     text = pa.chunked_array([chunk for run in runs for chunk in _present(run)], pa.string())
     picks = np.linspace(0, len(text) - 1, min(len(text), _JUDGED_CELLS)).astype(np.int64)
-    counts = Counter(text.take(picks).to_pylist())
-    return Counter({cell: count for cell, count in counts.items() if not is_gap(cell)}) or counts
+    return Counter(text.take(picks).to_pylist())
 
 
 def _present(run: Cells) -> list[pa.Array]:

@@ -9,6 +9,7 @@ from maxlogit import errors
 from maxlogit.files.tables.numbers import normalized
 
 _WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:[.,]00?)?")
+_LONG_NUMBER = re.compile(r"[1-9](\.\d+)?e\+1[0-5]")
 _SPACING = re.compile(r"(?<!\d) | (?!\d)")
 
 
@@ -21,6 +22,8 @@ def label_key(label: str) -> str:
     key = _SPACING.sub("", tidy(normalized(label))).casefold()
     if match := _WHOLE_NUMBER.fullmatch(key):  # a code may be saved as 1 or as 1.0
         return match[1]
+    if _LONG_NUMBER.fullmatch(key):  # as Arrow writes a float, and models of 0.1.0 name its level
+        return f"{float(key):.0f}"
     return key[:-1] if len(key) > 1 and key[-1] in ".。" else key
 
 

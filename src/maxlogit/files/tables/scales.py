@@ -57,7 +57,8 @@ def doubtful(column: Column, cells: pa.ChunkedArray, values: pa.ChunkedArray) ->
     if column.scale:
         shifts = np.where(signs == "", POWERS_OF_TEN[column.scale], 0)
     else:
-        shifts = -sum(power * (signs == sign) for sign, power in POWERS_OF_TEN.items())
+        has_sign = [signs == sign for sign in POWERS_OF_TEN]
+        shifts = -np.select(has_sign, list(POWERS_OF_TEN.values()))
     differs = (shifts != 0) & (sizes > 0)
     if not differs.any():
         return None

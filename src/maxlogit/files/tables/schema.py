@@ -16,6 +16,7 @@ class Column:
     kind: Kind
     levels: list[str] = field(default_factory=list)  # of a category, one spelling each
     exact: bool = False  # labels that differ in case or spacing are different levels
+    numbered: bool = False  # the levels are whole numbers, so 007 is 7 and a word is an error
     unit: str = ""  # written after each number, as in "12 kg"
     decimal: str | None = None  # the training file's mark, for like files that do not show theirs
     date_order: str | None = None  # likewise "dmy" or "mdy"

@@ -17,25 +17,39 @@ GIVES_AWAY = "it gives away the target in every row"
 
 _FEW_GROUPS = 20
 _IDENTIFIER_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid|guid|ssn|e-?mail)|id[\W_].*|row ?_?(no|num|number|names?)|unnamed: \d+"
-    r"|(first|last|full|sur|user|customer|client|patient)[ _]?name"
+    r"(?i:(.*[\W_])?(id|uuid|guid|ssn)|id[\W_].*|row ?_?(no|num|number|names?)|unnamed: \d+"
     r"|__index_level_\d+__|__null_dask_index__)|.*[a-z\u4e00-\u9fff](Id|ID)"
     r"|.*([编編序学學工账帳卡单單证證户戶机機据水历院]|合同|申请|会员|员工|案件)[号號][码碼]?"
-    r"|.*([\u4e00-\u9fff]id|姓名|身份[证證]|客户名称)"
+    r"|.*([\u4e00-\u9fff]id|身份[证證])"
+)
+# Over numbers, these name something else, as days_since_email does.
+_PERSONAL_NAME = re.compile(
+    r"(?i:(.*[\W_])?e-?mail|(first|last|full|sur|user|customer|client|patient)[ _]?name)"
+    r"|.*(姓名|客户名称)"
 )
 # These also name measurements, so they count only if no two rows share a value, or all are long.
 _WEAK_NAME = re.compile(
-    r"(.*[\W_])?(no\.?|nr\.?|number|key|(tele)?phone|tel|mobile)|.*id|index|idx|row|#"
-    r"|.*([号號][码碼]?|电话|電話|手机|手機)",
-    re.IGNORECASE,
+    r"(.*[\W_])?(no\.?|nr\.?|number|key)|.*id|index|idx|row|#|.*[号號][码碼]?", re.IGNORECASE
 )
+# These count only if all are long: minutes_phone is an amount.
+_PHONE_NAME = re.compile(r"(?i:(.*[\W_])?((tele)?phone|tel|mobile))|.*(电话|電話|手机|手機)")
 _CODE_NAME = re.compile(
     r"(?i:(.*[\W_])?(zip|(zip|post)?code))|.*([a-z]Code|[代编編][码碼]|邮编|郵編)"
+)
+# These look like the names above, but say that the column is an amount.
+_AMOUNT_NAME = re.compile(
+    r"(?i:.*(acid|paid|lipid|fluid|liquid|solid|valid|humid|covid|roid|of[ _]?code|信[号號])"
+    r"|(.*[\W_])?(bid|aid)|(n|num|count|total|days|months|years|amount)[ _].*"
+    r"|.*[ _](count|amount|age|score|fee|days|length))"
 )
 
 
 def has_identifier_name(name: str) -> bool:
-    return bool(_IDENTIFIER_NAME.fullmatch(name))
+    return bool(_IDENTIFIER_NAME.fullmatch(name) or _PERSONAL_NAME.fullmatch(name))
+
+
+def _numbers_are_named(pattern: re.Pattern[str], name: str) -> bool:
+    return bool(pattern.fullmatch(name)) and not _AMOUNT_NAME.fullmatch(name)
 
 
 def plainly_measures(cells: Cells) -> bool:
@@ -69,9 +83,10 @@ def why_not_labels(name: str, runs: list[pa.DictionaryArray]) -> str | None:
 def why_not_numbers(name: str, values: Cells, untitled: bool) -> str | None:
     """Return why a column of numbers measures nothing. pandas and R leave an index `untitled`."""
     first = values[:200].drop_null().to_numpy()
-    named = untitled or has_identifier_name(name)
-    weakly_named = bool(_WEAK_NAME.fullmatch(name) or _CODE_NAME.fullmatch(name))
-    may_identify = named or weakly_named or len(set(first)) == len(first)
+    named = untitled or _numbers_are_named(_IDENTIFIER_NAME, name)
+    weakly_named = _numbers_are_named(_WEAK_NAME, name) or _numbers_are_named(_CODE_NAME, name)
+    may_be_long = weakly_named or _numbers_are_named(_PHONE_NAME, name)
+    may_identify = named or may_be_long or len(set(first)) == len(first)
     if len(first) < 3 or (first % 1).any() or not may_identify:
         return None
     numbers = np.sort(values.drop_null().to_numpy())
@@ -79,7 +94,7 @@ def why_not_numbers(name: str, values: Cells, untitled: bool) -> str | None:
     if (numbers % 1).any():
         return None
     is_long = numbers[0] >= 1e6 and numbers[-1] < 10 * numbers[0]  # as telephone numbers are
-    if weakly_named and is_long and n_distinct > max(_FEW_GROUPS, n / 2):
+    if may_be_long and is_long and n_distinct >= max(_FEW_GROUPS, n / 2):
         return IDENTIFIER
     if values.null_count and not named:
         return None
@@ -94,10 +109,10 @@ def why_not_numbers(name: str, values: Cells, untitled: bool) -> str | None:
 
 def holds_codes(name: str, values: Cells) -> bool:
     """Whether whole numbers name groups, as postcodes do, so that their order means nothing."""
-    if not (_CODE_NAME.fullmatch(name) or has_identifier_name(name)):
+    if not (_numbers_are_named(_CODE_NAME, name) or _numbers_are_named(_IDENTIFIER_NAME, name)):
         return False
     distinct = pc.unique(values).drop_null().to_numpy()
-    return len(distinct) > 2 and not (distinct % 1).any()
+    return len(distinct) > 2 and not (distinct % 1).any() and abs(distinct).max() < 1e15
 
 
 def gives_away(values: Cells, classes: np.ndarray, n_classes: int) -> bool:

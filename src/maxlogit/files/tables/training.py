@@ -18,6 +18,9 @@ from maxlogit.files.tables.names import NameIndex, quoted
 from maxlogit.files.tables.schema import Column, Schema
 from maxlogit.models.targets import MOST_CLASSES
 
+# In a smaller study a treatment may well separate the classes, which is for Firth's fit to handle.
+_ROWS_TO_SHOW_A_LEAK = 100
+
 
 @dataclass(frozen=True, kw_only=True)
 class Roles:
@@ -178,7 +181,7 @@ class _Builder:
         if problems:
             raise self._unreadable(problems)
         if not forced and column.kind == "number" and screening.holds_codes(name, values):
-            column = Column(name, "category")
+            column = Column(name, "category", numbered=True, decimal=column.decimal)
             values, _ = self._read(column, [encoded(values)])
             self.notes.append(f"Read {quoted(name)} as codes, not amounts. --keep overrules this.")
         if is_target and column.kind == "number" and _are_whole(values):
@@ -261,7 +264,11 @@ class _Builder:
         counts = np.bincount(classes)
         # The top of a sorted file may hold few classes, each with its own region or date.
         is_sorted_part = not self.is_whole and np.count_nonzero(np.diff(classes)) < 2 * len(counts)
-        if len(classes) < 30 or len(classes) - counts.max() < 5 or is_sorted_part:
+        if (
+            len(classes) < _ROWS_TO_SHOW_A_LEAK
+            or len(classes) - counts.max() < 10
+            or is_sorted_part
+        ):
             return []
         features = self.schema.features
         suspects = (name for name in features if not (name in forced or name in self.measures))
