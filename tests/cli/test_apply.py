@@ -25,6 +25,7 @@ def test_every_row_keeps_its_place_and_says_why_it_has_no_prediction(cli, patien
     for row, words in {1: "'age' is missing", 2: "'south'", 3: "'old'"}.items():
         assert words in table.note[row]
     assert "3 of 5 row(s) have no prediction. The first is row 3" in output.err
+    assert "--missing indicator" in output.err
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import numpy as np
@@ -219,3 +220,61 @@ def test_a_formula_names_whole_levels_as_they_are_written(cli, patients):
     record = cli("fit patients.csv --formula y~C(stage)+I(stage**20/1e20) --json -o m").json
     assert "C(stage)[T.10]" in record["coefficients"]
     assert cli("predict m patients.csv").table.prediction.notna().all()
+
+
+def reported(figure):
+    page = Path("r.html").read_text(encoding="utf-8")
+    return float(re.search(rf">{figure}<\D*?([\d.]+)<", page)[1])
+
+
+@pytest.mark.parametrize("flags", ["--target y", "--target ward", "--target y --weights stage"])
+def test_the_report_refits_an_imputed_firth_fit_by_firths_method(cli, patients, flags):
+    patients[:60].to_csv("patients.csv", index=False)
+    losses = []
+    for missing in ("drop", "indicator"):  # the same model, since no row is incomplete
+        cli(f"fit patients.csv --firth --report r.html --missing {missing} {flags}")
+        losses.append(reported("Log loss"))
+    assert losses[0] == losses[1]
+
+
+@pytest.fixture
+def visits(cli, rng):
+    """Each customer has four like rows, and a label that nothing predicts."""
+    customers = pd.DataFrame(rng.normal(size=(60, 20))).add_prefix("x")
+    customers = customers.assign(customer_id=[f"C{i}" for i in range(60)], y=[0, 1] * 30)
+    visits = pd.concat([customers] * 4, ignore_index=True)
+    visits.loc[::50, "x0"] = np.nan
+    visits.assign(order_id=np.arange(240) * 7).to_csv("visits.csv", index=False)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--target y",
+        "--target y --missing indicator --drop customer_id",
+        "--target y --C 9 --missing drop",
+        "--formula y~" + "+".join(f"x{j}" for j in range(20)),
+    ],
+    ids=["plain", "imputed", "penalised", "formula"],
+)
+def test_the_reports_folds_keep_a_customers_rows_together(cli, visits, flags):
+    cli(f"fit visits.csv --report r.html {flags}")
+    assert reported("Log loss") > np.log(2)
+    assert "stay in one fold" in Path("r.html").read_text(encoding="utf-8")
+
+
+def test_the_search_for_C_keeps_a_customers_rows_together(cli, visits):
+    assert cli("fit visits.csv --target y --cv 5 --json").json["C"] < 0.01
+
+
+def test_codes_make_one_model_whether_loaded_streamed_or_scanned(cli, patients):
+    codes = patients.stage.map("{:05}".format)
+    patients.assign(zip=codes)[["zip", "age", "y"]].to_csv("p.csv", index=False)
+    frame = pd.read_csv("p.csv")
+    cli("fit p.csv --target y --event control --C 1 -o a")
+    cli("fit p.csv --target y --event control --C 1 -o b --memory 10K")
+    with pytest.warns(UserWarning, match="as codes"):
+        scanned = ml.LogisticRegression().fit(ml.scan("p.csv", target="y"))
+    expected = ml.load("a").predict_proba(frame)
+    for model, data in [(ml.load("b"), frame), (scanned, frame), (scanned, ml.scan("p.csv"))]:
+        np.testing.assert_allclose(model.predict_proba(data), expected, atol=1e-4)

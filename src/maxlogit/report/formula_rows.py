@@ -1,7 +1,7 @@
 """A formula model's data frame, as `validation` uses it."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,10 +15,19 @@ from maxlogit.report.predictions import Predictions, class_numbers, group_number
 from maxlogit.report.samples import take_rows
 
 
+@dataclass(frozen=True)
+class Grouped:
+    """A data frame, with a number for each row. Rows that share one stay in one fold."""
+
+    data: Any
+    groups: Array
+
+
 class FormulaRows:
     unit = "rows"
 
     def __init__(self, fit: Fit, data: Any, option: str) -> None:
+        data, groups = (data.data, data.groups) if isinstance(data, Grouped) else (data, None)
         if isinstance(data, Mapping):
             from pandas import DataFrame
 
@@ -38,6 +47,8 @@ class FormulaRows:
             )
         self._sets = self._numbered(fit.setup.group)
         self.groups = self._sets if cluster is None else self._numbered(cluster)
+        if groups is not None:
+            self.groups = groups
 
     def _numbered(self, column: str | None) -> Array | None:
         return None if column is None else group_numbers(self._source.groups(column))

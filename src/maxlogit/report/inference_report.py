@@ -11,6 +11,7 @@ from maxlogit.models.fitting import LinearFit
 from maxlogit.report import validation
 from maxlogit.report.blocks import Facts, Section, Table
 from maxlogit.report.coefficients import MOST_CLASSES, forest_blocks
+from maxlogit.report.firth_refit import FirthRefit
 from maxlogit.report.fitting import convergence_plot
 from maxlogit.report.formula_rows import FormulaRows
 from maxlogit.report.overview import overview_section
@@ -50,8 +51,11 @@ def _sample(fit: Fit, option: str, data: Any) -> tuple[Any, validation.Sample]:
         return fit, FormulaRows(fit, data, option)
     fitted = fit.to_classifier()
     missing = "indicator" if fitted.encoding_.allows_missing else "error"
-    model = LinearFit(C=np.inf, fit_intercept=fit.inputs.intercept, missing=missing)
+    kind = FirthRefit if fit.firth else LinearFit
+    model = kind(C=np.inf, fit_intercept=fit.inputs.intercept, missing=missing)
     model.__dict__.update(vars(fitted), threshold=fit.threshold)
+    if isinstance(model, FirthRefit) and fit.setup.weights and fit.setup.cov != "model":
+        model.mean_weight = fit.totals.n / fit.totals.n_rows
     return model, Examples(model, read_arguments(model, data, option))
 
 

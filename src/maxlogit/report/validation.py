@@ -57,7 +57,7 @@ def _cross_validated(model: Any, sample: Sample) -> Section:
     _require_rows(sample.predict(model, np.arange(min(len(sample.strata), 500))), "training")
     folds = _folds(sample)
     n_folds, parts, unfinished = folds.max() + 1, list[Predictions](), 0
-    enough = _ENOUGH_FOR_FIRTH if isinstance(model, Fit) and model.firth else _ENOUGH_ROWS
+    enough = _ENOUGH_FOR_FIRTH if getattr(model, "firth", False) else _ENOUGH_ROWS
     for fold in range(n_folds):
         # What a refit would warn of, the model's own fit did too, or else the notes say.
         with warnings.catch_warnings():

@@ -1,15 +1,19 @@
 """A fitted model together with the way its training file was read."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
+from maxlogit.arrays import Array
 from maxlogit.files.libsvm import LibsvmSchema
 from maxlogit.files.model import KINDS, rebuild
 from maxlogit.files.tables.names import split_names
 from maxlogit.files.tables.schema import Schema
 from maxlogit.store.archive import read_archive, write_archive
+
+Subjects: TypeAlias = Callable[[], tuple[Array, str] | None]
+"""Numbers the training rows that belong in one fold, if any do, and gives a note on it."""
 
 _KEY = "workflow"
 _SCHEMAS: dict[str, Any] = {"table": Schema, "libsvm": LibsvmSchema}
@@ -81,6 +85,7 @@ class Fitted:
     bundle: Bundle
     training: Any = None
     """The data, as a report takes it to cross-validate the model."""
+    subjects: Subjects = lambda: None
 
     def report(self, path: str, source: str, profile: bool) -> None:
         """Write the page, with performance that is cross-validated on the training rows."""
@@ -90,7 +95,15 @@ class Fitted:
             notes.append(f"The terms count from x0, which is index {schema.first_index}.")
         intervals = ("profile" if profile else "wald") if model.kind == "logit" else None
         notes += facts.get("notes", [])
-        model.report(path, training=self.training, notes=notes, intervals=intervals)
+        training = self.training
+        if found := self.subjects():
+            from maxlogit.report.formula_rows import Grouped
+
+            groups, note = found
+            is_frame = not isinstance(training, dict)
+            training = Grouped(training, groups) if is_frame else training | {"groups": groups}
+            notes += [note] * (note not in notes)
+        model.report(path, training=training, notes=notes, intervals=intervals)
 
 
 def _checked(facts: dict[str, Any]) -> dict[str, Any]:

@@ -37,6 +37,7 @@ class TableRows:
         inputs = predictor.inputs
         maker = SchemaMaker(file, self._trained, inputs.input_names() if inputs.named else [])
         self._notes: list[str] = []
+        self._lacks_values = False
         self._unseen: dict[str, Counter[Any]] = defaultdict(Counter)
         self._carry = find_columns(options.keep, maker.index) if options.keep else None
         self._offset = self._add_offset(maker, options, bundle.facts.get("offset"))
@@ -123,6 +124,10 @@ class TableRows:
                 f"In {counts.total():,} row(s), {quoted(name)} has a level that training never "
                 f"saw, which adds nothing to the score: {levels}."
             )
+        if self._lacks_values and self._trained is not None:
+            self._notes.append(
+                "To predict rows with missing values, fit with --target and --missing indicator."
+            )
         for note in self._notes:
             tell(note)
 
@@ -131,6 +136,9 @@ class TableRows:
         if self._predictor.reads == "columns":
             for name, column in reversed(self._inputs.items()):
                 problems |= self._problems(name, column, frame[name])
+            if self._predictor.group is None and not self._predictor.inputs.allows_missing:
+                gaps = (why for row, why in problems.items() if row not in batch.problems)
+                self._lacks_values |= any(why.endswith(" is missing") for why in gaps)
         if self._offset is not None:
             problems |= _missing(self._offset, frame[self._offset])
         problems |= batch.problems

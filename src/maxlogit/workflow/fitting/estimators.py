@@ -112,6 +112,9 @@ def _fit(model: Any, sample: Sample, options: ModelOptions, reason: str) -> Fitt
     weigh_classes(model, options.class_weight, classes, labels)
     given = {"sample_weight": sample.weights, "offset": sample.offset}
     extras = {name: values for name, values in given.items() if values is not None}
+    if isinstance(model, LinearSearch) and (found := sample.subjects()):
+        extras["groups"] = found[0]
+        sample.notes.append(found[1])
     model.fit(sample.features, labels[codes], **extras)
     own_codes = ClassIndex(model.classes_).numbers(labels)[codes]
     facts = {
@@ -122,7 +125,7 @@ def _fit(model: Any, sample: Sample, options: ModelOptions, reason: str) -> Fitt
         "notes": sample.notes,
     }
     bundle = Bundle(with_classes(model, classes, options.class_weight), sample.schema, facts)
-    return Fitted(bundle, {"X": sample.features, "y": classes[codes], **extras})
+    return Fitted(bundle, {"X": sample.features, "y": classes[codes], **extras}, sample.subjects)
 
 
 def stand_ins(classes: Array) -> Array:

@@ -54,7 +54,7 @@ def fit_inference(
         reason = "the data are separated, so the plain maximum-likelihood fit does not exist"
     facts = {"reason": reason, "notes": table.notes}
     training = _as_arrays(table, sample) if imputes else table.frame
-    return Fitted(Bundle(fit, table.schema, facts), training)
+    return Fitted(Bundle(fit, table.schema, facts), training, table.subjects)
 
 
 def _as_arrays(table: TrainingTable, sample: Sample) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Training data as the estimators take it, from any kind of file."""
 
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from maxlogit.files.libsvm import LibsvmSchema, read_libsvm
 from maxlogit.files.tables.names import quoted
 from maxlogit.files.tables.schema import Schema
 from maxlogit.inference.events import choose_event
+from maxlogit.workflow.bundle import Subjects
 from maxlogit.workflow.fitting.table import TrainingTable
 from maxlogit.workflow.inputs import DataFile
 from maxlogit.workflow.labels import ClassIndex, find_classes
@@ -33,6 +35,7 @@ class Sample:
     weights: Array | None = None
     offset: Array | None = None
     notes: list[str] = field(default_factory=list)
+    subjects: Subjects = lambda: None
 
 
 def with_event(classes: Array, codes: Array, event: str | None, declared: bool = False) -> Outcome:
@@ -64,6 +67,7 @@ def table_sample(table: TrainingTable, event: str | None) -> Sample:
         np.prod(np.array(weights), axis=0) if weights else None,
         table.amounts(columns.offset),
         table.notes,
+        cache(table.subjects),
     )
 
 

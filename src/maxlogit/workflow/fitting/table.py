@@ -17,6 +17,7 @@ from maxlogit.files.tables.screening import FREE_TEXT
 from maxlogit.files.tables.training import Roles, read_table
 from maxlogit.workflow.fitting.choice import Shape
 from maxlogit.workflow.fitting.retyping import Retyping
+from maxlogit.workflow.fitting.subjects import find_subjects
 from maxlogit.workflow.inputs import DataFile
 from maxlogit.workflow.options import ColumnOptions, flag
 
@@ -31,6 +32,15 @@ class TrainingTable:
     columns: ColumnOptions
     """With every column named as the file names it."""
     notes: list[str]
+    file: DataFile
+    rows: Array
+    """Each row's number in the file."""
+
+    def subjects(self) -> tuple[Array, str] | None:
+        """Number the rows that belong in one fold, unless the user has said which do."""
+        if self.columns.given(("cluster", "group")):
+            return None
+        return find_subjects(self.file, self.schema, self.rows)
 
     @property
     def features(self) -> list[str]:
@@ -62,7 +72,9 @@ class TrainingTable:
             return self
         if not kept.any():
             raise ValueError(f"{note} No row is left.")
-        return replace(self, frame=self.frame.filter(kept), notes=[*self.notes, note])
+        return replace(
+            self, frame=self.frame.filter(kept), notes=[*self.notes, note], rows=self.rows[kept]
+        )
 
 
 def missing_counts(frame: pa.Table, names: Sequence[str]) -> dict[str, int]:
@@ -148,7 +160,7 @@ def _for_formula(roles: Roles, text: str) -> Roles:
 def read_training_table(file: DataFile, columns: ColumnOptions, refuse_gaps: bool) -> TrainingTable:
     """Read a table whose `columns` are resolved. Rows of zero weight are left out."""
     read = read_table(file, roles_of(columns), file.table_options)
-    table = TrainingTable(read.frame, read.schema, columns, read.notes)
+    table = TrainingTable(read.frame, read.schema, columns, read.notes, file, read.rows)
     texts = [name for name, reason in read.schema.left_out.items() if reason == FREE_TEXT]
     if not table.features and columns.formula is None:
         if len(texts) == 1:
