@@ -274,3 +274,13 @@ def test_one_json_record_whose_objects_are_alike_is_one_row(write):
     schema = read_table(write("\n".join(lines), "two.jsonl")).schema
     (batch,) = read_batches(write(lines[0], "one.jsonl"), schema)
     assert batch.frame.to_pylist() == [{"home.x": 1, "home.z": 6, "work.x": -1, "work.z": 1}]
+
+
+@pytest.mark.parametrize("type", [pa.string(), pa.large_string(), pa.string_view()])
+def test_parquet_text_of_any_type_is_read_alike(tmp_path, type):
+    path = tmp_path / "text.parquet"
+    pq.write_table(pa.table({"x": pa.array(["0,5", "1,250"], type)}), path)
+    table = read_table(path)
+    assert table.frame["x"].to_pylist() == [0.5, 1.25]
+    pq.write_table(pa.table({"x": pa.array(["0,5", "1e999"], type)}), path)
+    assert list(next(read_batches(path, table.schema)).problems) == [1]

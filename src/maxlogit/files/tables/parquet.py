@@ -11,6 +11,8 @@ from maxlogit.files.tables.columns import days_since_1970
 from maxlogit.files.tables.grid import SAMPLE_ROWS, Chunk, Grid
 from maxlogit.files.tables.names import tidy
 
+_TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
+
 
 class ParquetGrid(Grid):
     def prepare(self) -> None:
@@ -26,7 +28,7 @@ class ParquetGrid(Grid):
             for field in fields:
                 if pa.types.is_nested(field.type):
                     self.notes.append(f"Left out {field.name!r}: it holds lists or records.")
-            texts = [field.name for field in flat if field.type in (pa.string(), pa.large_string())]
+            texts = [field.name for field in flat if field.type in _TEXT_TYPES]
             first = next(file.iter_batches(SAMPLE_ROWS, columns=texts), None) if texts else None
             self.sample = {
                 name: first[stored].drop_null().to_pylist()
@@ -65,6 +67,8 @@ def _plain(cells: pa.Array) -> pa.Array:
     if pa.types.is_duration(cells.type):  # in days, whichever unit this file counts in
         cells = cells.cast(pa.int64()).cast(pa.timestamp(cells.type.unit))
         return days_since_1970(cells)
+    if pa.types.is_string_view(cells.type):  # few of Arrow's functions take it
+        return cells.cast(pa.string())
     if isinstance(cells.type, pa.BaseExtensionType) or "binary" in str(cells.type):
         values = (
             value.decode(errors="backslashreplace") if isinstance(value, bytes) else value
