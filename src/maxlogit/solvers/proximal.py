@@ -53,7 +53,7 @@ def carries_hessian(objective: Objective) -> bool:
 def carries_ridges(objective: Objective) -> bool:
     """Whether it is so along a path of ridges too, where each step needs a factorisation."""
     cost = factorising_cost(objective.shape[0] * objective.shape[1])
-    return cost < 3 * objective.likelihood.pass_cost and carries_hessian(objective)
+    return cost < 6 * objective.likelihood.pass_cost and carries_hessian(objective)
 
 
 def _elastic_net_ways(objective: Objective) -> list[Way]:
