@@ -9,7 +9,7 @@ from maxlogit.design.dense import Dense
 from maxlogit.objective.families import Multinomial
 from maxlogit.objective.likelihood import Likelihood
 from maxlogit.objective.penalised import Objective, Penalty
-from maxlogit.solvers import proximal
+from maxlogit.solvers.lasso import proximal
 from maxlogit.solvers.method import Settings
 from maxlogit.solvers.minimise import minimise
 

@@ -14,7 +14,7 @@ class Penalty:
     """sum_j ridge_j / 2 * w_j^2 + lasso_j * |w_j|, with lower_j <= w_j <= upper_j.
 
     Each is a column of p + 1 numbers, shared by the classes; the last is the intercept's.
-    Another kind of penalty is a subclass, with its entry in `solvers.proximal.WAYS`.
+    Another kind of penalty is a subclass, with its entry in `solvers.lasso.proximal.WAYS`.
     """
 
     ridge: Array

@@ -4,7 +4,7 @@ import numpy as np
 
 from maxlogit.objective.penalised import Objective, Point
 from maxlogit.solvers.method import Method, Proposal, Settings, Step
-from maxlogit.solvers.metrics import Diagonal
+from maxlogit.solvers.metrics.kinds import Diagonal
 
 
 class GradientDescent(Method):

@@ -11,11 +11,12 @@ from maxlogit.arrays import Array
 from maxlogit.kernels import pool
 from maxlogit.objective.penalised import Objective, Point
 from maxlogit.objective.summed import Summed
-from maxlogit.solvers import dual_ascent, row_space, screening, starts
+from maxlogit.solvers import dual_ascent, row_space, starts
 from maxlogit.solvers.descent import Solution, descend
 from maxlogit.solvers.history import History
+from maxlogit.solvers.lasso import screening
+from maxlogit.solvers.lasso.proximal import ProximalNewton, carries_ridges
 from maxlogit.solvers.method import Method, Settings
-from maxlogit.solvers.proximal import ProximalNewton, carries_ridges
 from maxlogit.solvers.registry import AUTO, choose
 from maxlogit.solvers.small.method import SmallNewton
 from maxlogit.solvers.small.plan import plan_for

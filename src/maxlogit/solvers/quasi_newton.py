@@ -3,9 +3,9 @@
 import numpy as np
 
 from maxlogit.objective.penalised import Objective, Point
-from maxlogit.solvers.ladder import Ladder
 from maxlogit.solvers.method import Method, Proposal, Settings, Step
-from maxlogit.solvers.metrics import Metric
+from maxlogit.solvers.metrics.kinds import Metric
+from maxlogit.solvers.metrics.ladder import Ladder
 from maxlogit.solvers.secants import Secants
 
 

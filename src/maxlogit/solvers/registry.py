@@ -6,11 +6,11 @@ import numpy as np
 
 from maxlogit.objective.penalised import Objective
 from maxlogit.solvers.gradient import GradientDescent
+from maxlogit.solvers.lasso.proximal import ProximalNewton
 from maxlogit.solvers.method import Method, Settings
+from maxlogit.solvers.metrics.rungs import MOST_MATRIX_ENTRIES
 from maxlogit.solvers.newton import Newton, NewtonCG
-from maxlogit.solvers.proximal import ProximalNewton
 from maxlogit.solvers.quasi_newton import BFGS, LBFGS, RefreshedNewton
-from maxlogit.solvers.rungs import MOST_MATRIX_ENTRIES
 from maxlogit.solvers.scaling import GIS, IIS
 
 

@@ -42,10 +42,7 @@ class ActiveSet(Factorised):
     def learn(self, step: Array, turn: Array) -> None:
         update_matrix(self._matrix, step.ravel().astype(np.float64), turn.ravel())
 
-    def step(self, gradient: Array, coef: Array) -> Array:
-        if not self._ready:
-            self._add_penalty()
-            self._ready = True
+    def _step(self, gradient: Array, coef: Array) -> Array:
         matrix, start = self._matrix, coef.ravel()
         pull = first_pull = -gradient.ravel()
         move, signs = np.zeros(len(start)), np.sign(start) * self._kinked

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from maxlogit.objective.penalised import Objective, Point
+from maxlogit.solvers.lasso.proximal import shift_to_least_penalty
 from maxlogit.solvers.method import Method, Proposal, Settings, Step
-from maxlogit.solvers.proximal import shift_to_least_penalty
 from maxlogit.solvers.small.plan import Plan
 from maxlogit.solvers.small.steppers import UnreliableError
 from maxlogit.solvers.small.walk import Walk
@@ -32,10 +32,8 @@ class SmallNewton(Method):
         self._wanted = min(accuracy.wanted_score, 100 * accuracy.gap, 1e-2)
         # The last walk's end is not evaluated, so that walk must be short.
         self._longest_last = max(30 * self._wanted, min(3000 * self._wanted, 3e-6))
-        self._walk, self._walks = (
-            Walk(objective, plan, np.float32 if plan.single else np.float64),
-            0,
-        )
+        self._walk = Walk(objective, plan, np.float32 if plan.single else np.float64)
+        self._walks = 0
 
     def retargeted(self, objective: Objective) -> Method:
         if self._general is not None:
@@ -45,26 +43,27 @@ class SmallNewton(Method):
         return self
 
     def propose(self, point: Point) -> Proposal:
-        objective = self.objective
         self._walks += 1
         if self._walks > _MOST_WALKS and self._general is None:
             self.recover()
         while self._general is None:
             try:
-                step, travelled, left = self._walk.run(
-                    point, self._wanted / 2, self._longest_last / 3
-                )
+                return self._proposal(point)
             except UnreliableError:
                 self.recover()
-                continue
-            shift_to_least_penalty(objective, point.coef, step)
-            decrement = objective.penalty.decrement(
-                point.coef, point.gradient, objective.balance(step)
-            )
-            decrement = min(decrement, point.value)  # More would make the line search cut it.
-            error = left if travelled < self._longest_last else np.inf
-            return Proposal(step, decrement, abs(decrement), error)
         return self._general.propose(point)
+
+    def _proposal(self, point: Point) -> Proposal:
+        objective, trip = (
+            self.objective,
+            self._walk.run(point, self._wanted / 2, self._longest_last / 3),
+        )
+        shift_to_least_penalty(objective, point.coef, trip.step)
+        step = objective.balance(trip.step)
+        # A walk may promise more than the whole objective, and the line search would cut that.
+        decrement = min(objective.penalty.decrement(point.coef, point.gradient, step), point.value)
+        error = trip.left if trip.length < self._longest_last else np.inf
+        return Proposal(step, decrement, abs(decrement), error)
 
     def observe(self, step: Step) -> None:
         if self._general is not None:

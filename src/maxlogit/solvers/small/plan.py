@@ -37,22 +37,22 @@ def plan_for(objective: Objective) -> Plan | None:
         return None
     if n * width <= _MOST_VALUES:
         step = _STEP_OVERHEAD + n * (width * (0.12 + 0.04 * count) + 3 * count)
-        hessian = n * size * (0.8 + size / 100) + size**3 / 100
+        hessian = _gram_cost(n, size) + size**3 / 100
         single = hessian > _STEP_OVERHEAD / 4
         if not penalty.smooth:
             suits = size <= _MOST_LASSO_COEFFICIENTS and hessian < 2 * _DEAREST_HESSIAN
             return Plan(DenseColumns, ActiveSet, single, hessian / step / 2) if suits else None
         symmetric = count > 1 and objective.shiftable[:-1].all()
         if symmetric and hessian > 4 * step and width <= _MOST_BLOCK_COLUMNS:
-            return Plan(
-                DenseColumns,
-                ClassBlocks,
-                True,
-                count * (n * width * (0.8 + width / 100) + 20 * width**2) / step,
-            )
+            blocks = count * (_gram_cost(n, width) + 20 * width**2)
+            return Plan(DenseColumns, ClassBlocks, True, blocks / step)
         # With few rows for each coefficient, nothing but the Hessian gives quick steps.
         if hessian < _DEAREST_HESSIAN * (6 if n < 2 * size else 1):
             return Plan(DenseColumns, Factorised, single, hessian / step)
     if design.compiled or isinstance(design, Dense) or not penalty.smooth:
         return None
     return None if penalty.unpenalised[:-1].any() else Plan(SparseColumns, CentredDiagonal, True, 5)
+
+
+def _gram_cost(n_rows: int, n_columns: int) -> float:
+    return n_rows * n_columns * (0.8 + n_columns / 100)

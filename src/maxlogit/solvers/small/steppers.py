@@ -8,7 +8,7 @@ from scipy.linalg import lapack
 from maxlogit.arrays import Array
 from maxlogit.objective.links import Link
 from maxlogit.objective.penalised import Objective
-from maxlogit.solvers.metrics import solve_by_roots, stiffen_common_shift
+from maxlogit.solvers.metrics.kinds import solve_by_roots, stiffen_common_shift
 from maxlogit.solvers.secants import Secants
 from maxlogit.solvers.small.columns import Columns, DenseColumns, SparseColumns
 
@@ -55,6 +55,9 @@ class Stepper(ABC):
         if not self._ready:
             self._add_penalty()
             self._ready = True
+        return self._step(gradient, coef)
+
+    def _step(self, gradient: Array, coef: Array) -> Array:
         return self._secants.direction(self._solve, gradient, rescale=True)
 
     def _amplify_rounding(self, factor: float) -> None:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from maxlogit.design.dense import Dense
 from maxlogit.objective.penalised import Objective
-from maxlogit.solvers.factors import FACTORS
+from maxlogit.solvers.metrics.factors import FACTORS
 
 MOST_MATRIX_ENTRIES = 64_000_000
 """Half a gigabyte: a full Hessian for 8,000 coefficients."""

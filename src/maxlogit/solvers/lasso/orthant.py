@@ -9,7 +9,7 @@ import numpy as np
 from maxlogit.arrays import Array
 from maxlogit.objective.penalised import Objective, Point
 from maxlogit.solvers.method import Settings, Step
-from maxlogit.solvers.metrics import Diagonal
+from maxlogit.solvers.metrics.kinds import Diagonal
 from maxlogit.solvers.newton import conjugate_gradients
 
 _MOST_CORRECTIONS = 2

@@ -5,7 +5,7 @@ from scipy.linalg import lapack
 
 from maxlogit.arrays import Array
 from maxlogit.kernels import gram_descent
-from maxlogit.solvers.metrics import curvature_floor
+from maxlogit.solvers.metrics.kinds import curvature_floor
 
 # Sweeps end when one gains this share of what the first did.
 _SWEEP_PRECISION = 1e-4

@@ -11,12 +11,12 @@ import numpy as np
 
 from maxlogit.arrays import Array
 from maxlogit.objective.penalised import Objective, Penalty, Point
-from maxlogit.solvers.gram_lasso import GramLasso
-from maxlogit.solvers.ladder import Ladder
+from maxlogit.solvers.lasso.gram import GramLasso
+from maxlogit.solvers.lasso.orthant import OrthantLasso
+from maxlogit.solvers.lasso.secant import SecantLasso
 from maxlogit.solvers.method import Method, Proposal, Settings, Step
-from maxlogit.solvers.orthant_lasso import OrthantLasso
-from maxlogit.solvers.rungs import factorising_cost
-from maxlogit.solvers.secant_lasso import SecantLasso
+from maxlogit.solvers.metrics.ladder import Ladder
+from maxlogit.solvers.metrics.rungs import factorising_cost
 
 _MOST_GRAM_COEFFICIENTS = 4000
 # A Hessian that costs more passes than this is not the first thing to try.

@@ -11,7 +11,7 @@ import numpy as np
 from maxlogit.arrays import Array
 from maxlogit.objective.penalised import Objective, Point
 from maxlogit.solvers.method import Settings, Step
-from maxlogit.solvers.metrics import curvature_floor
+from maxlogit.solvers.metrics.kinds import curvature_floor
 
 _MOST_PAIRS = 40
 _MOST_PAIR_VALUES = 2**23

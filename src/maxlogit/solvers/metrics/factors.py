@@ -6,7 +6,7 @@ from maxlogit.arrays import Array
 from maxlogit.kernels import pool
 from maxlogit.objective.curvature import Curvature
 from maxlogit.objective.penalised import Objective, Point
-from maxlogit.solvers.metrics import Diagonal, inverse_root
+from maxlogit.solvers.metrics.kinds import Diagonal, inverse_root
 
 FACTORS = 48
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from maxlogit.arrays import Array
 from maxlogit.objective.penalised import Objective, Point
-from maxlogit.solvers.ladder import Ladder
+from maxlogit.solvers.lasso.quadratic import Quadratic, model_terms
 from maxlogit.solvers.method import Settings, Step
-from maxlogit.solvers.quadratic import Quadratic, model_terms
+from maxlogit.solvers.metrics.ladder import Ladder
 from maxlogit.solvers.secants import update_matrix
 
 
