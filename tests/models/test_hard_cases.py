@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 import maxlogit as ml
@@ -17,3 +18,18 @@ def test_a_class_missing_from_a_fold(cases):
     with pytest.warns(UserWarning, match="no training rows of class"):
         model = ml.LogisticRegressionCV(Cs=[case.C], cv=case.cv).fit(case.X, case.y)
     assert cases.score_error(case, model.coef_, model.intercept_) < cases.TOLERANCE
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_separated_data_with_lopsided_weights_is_fitted_to_its_light_rows_too(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(40, 3))
+    y = (X @ rng.normal(size=(3, 4)) * 5 + rng.gumbel(size=(40, 4))).argmax(axis=1)
+    y = np.unique(np.where(X[:, 0] > 1, 4, y), return_inverse=True)[1]
+    weight = np.where(np.arange(40) < 4, 1e6, 1.0)
+    with pytest.warns(ml.SeparationWarning):
+        free = ml.LogisticRegression(C=np.inf).fit(X, y, weight)
+    ridge = ml.LogisticRegression(C=1e8).fit(X, y, weight)
+    ours, bound = (-weight @ m.predict_log_proba(X)[np.arange(40), y] for m in (free, ridge))
+
+    assert ours < bound + 1e-4

@@ -50,7 +50,8 @@ def descend(
     is_separated: Callable[[Point], bool] | None = None,
 ) -> Solution:
     """Step from `point` until the accuracy is met. `is_separated` is asked once, on suspicion."""
-    objective, progress, first_value = method.objective, Progress(accuracy), point.value
+    objective, progress, separated = method.objective, Progress(accuracy), False
+    lightest_loss = point.value * _lightest_share(objective.likelihood.at_hand.family.weight)
     next_check, recoveries, last_move = 0.0, 0, 0.0
 
     def finish(stop: Stop, coef: Array, decrement: float) -> Solution:
@@ -93,11 +94,18 @@ def descend(
         method.observe(Step(point, new, proposal.decrement, change, length < 0.5))
         point, last_move = new, length * np.abs(proposal.step).max()
         history.record(objective, point)
-        suspicious = progress.drifting(first_value) or history.n_iter > _SUSPICIOUS_ITERATIONS
+        drifting = progress.drifting(max(point.value, lightest_loss))
+        suspicious = drifting or history.n_iter > _SUSPICIOUS_ITERATIONS
         if suspicious and is_separated is not None and method.second_order:
-            if is_separated(point):
-                return finish("separated", point.coef, proposal.decrement)
-            is_separated = None
+            separated, is_separated = is_separated(point), None
+        if separated and drifting:
+            return finish("separated", point.coef, proposal.decrement)
+
+
+def _lightest_share(weight: Array | None) -> float:
+    """Return the least weight over the mean. Heavy rows settle long before the light ones do."""
+    counted = np.ones(1) if weight is None else weight[weight > 0]
+    return max(counted.min() / counted.mean(), 1e-12)
 
 
 def _advance(method: Method, point: Point, proposal: Proposal) -> tuple[Point | None, float]:
