@@ -33,3 +33,17 @@ def test_separated_data_with_lopsided_weights_is_fitted_to_its_light_rows_too(se
     ours, bound = (-weight @ m.predict_log_proba(X)[np.arange(40), y] for m in (free, ridge))
 
     assert ours < bound + 1e-4
+
+
+@pytest.mark.parametrize("constant", [1.7e9, 1.7e18])
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+def test_a_huge_constant_column_changes_nothing(constant, l1_ratio):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 3))
+    y = X[:, 0] + rng.logistic(size=200) > 0
+    options = {"Cs": [0.1, 100], "l1_ratio": l1_ratio}
+
+    path = ml.logistic_path(np.column_stack([X, np.full(200, constant)]), y, **options)
+
+    assert not path.coefs[..., 3].any()
+    np.testing.assert_allclose(path.coefs[..., :3], ml.logistic_path(X, y, **options).coefs, 1e-7)

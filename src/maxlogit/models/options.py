@@ -17,6 +17,8 @@ from maxlogit.objective.likelihood import Likelihood
 from maxlogit.objective.penalised import Objective, Penalty
 from maxlogit.solvers.method import Settings
 
+_HUGE = 1e6
+
 
 def check_number(
     name: str, value: Any, low: float, high: float = math.inf, *, above: bool = False
@@ -153,8 +155,25 @@ def build_objective(
         lower[held], upper[held] = -np.inf, np.inf
         if np.isfinite(lower).any() or np.isfinite(upper).any():
             penalty = replace(penalty, lower=lower, upper=upper)
+    elif options.fit_intercept and len(constant := _huge_constants(likelihood)):
+        held[constant, 0] |= ~penalty.unpenalised[constant]
     objective = Objective(likelihood, penalty)
     return objective.holding(held) if held.any() else objective
+
+
+def _huge_constants(likelihood: Likelihood) -> Array:
+    """Find columns such as a snapshot's timestamp: their weight is zero, their gradient noise."""
+    design, weight = likelihood.at_hand.design, likelihood.at_hand.family.weight
+    first = design.origin(0 if weight is None else int(weight.argmax()))
+    (columns,) = (np.abs(first) > _HUGE).nonzero()
+    if not len(columns) or likelihood.at_hand is not likelihood:
+        return columns[:0]
+    counted = np.arange(likelihood.n_rows) if weight is None else np.flatnonzero(weight)
+    for row in counted[:: -(len(counted) // 8 + 1)]:
+        columns = columns[design.origin(row)[columns] == first[columns]]
+    if not len(columns):
+        return columns
+    return columns[(design.columns(columns).to_dense()[counted] == first[columns]).all(axis=0)]
 
 
 def _standard_deviations(likelihood: Likelihood) -> Array:

@@ -63,7 +63,7 @@ class ActiveSet(Factorised):
             if not len(loose):
                 return move.reshape(coef.shape)
             amplified = self._factorise(matrix.take(loose, 0).take(loose, 1))
-            step = self._substitute(self._factor, (pull - self._lasso * signs)[loose])[0]
+            step = self._substitute((pull - self._lasso * signs)[loose])
             now = (start + move)[loose]
             (crossing,) = ((now + step) * signs[loose] < 0).nonzero()
             may_enter = solved = not len(crossing)

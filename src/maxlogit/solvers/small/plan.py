@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from maxlogit.design.dense import Dense
 from maxlogit.design.sparse import Sparse
-from maxlogit.design.table import Table
+from maxlogit.design.table import Table, is_mostly_dense
 from maxlogit.objective.penalised import Objective
 from maxlogit.solvers.small.active_set import ActiveSet
 from maxlogit.solvers.small.columns import Columns, DenseColumns, SparseColumns
@@ -47,7 +47,7 @@ def plan_for(objective: Objective) -> Plan | None:
             blocks = count * (_gram_cost(n, width) + 20 * width**2)
             return Plan(DenseColumns, ClassBlocks, True, blocks / step)
         # With few rows for each coefficient, nothing but the Hessian gives quick steps.
-        if hessian < _DEAREST_HESSIAN * (6 if n < 2 * size else 1):
+        if hessian < _DEAREST_HESSIAN * (6 if n < 2 * size and is_mostly_dense(design) else 1):
             return Plan(DenseColumns, Factorised, single, hessian / step)
     if design.compiled or isinstance(design, Dense) or not penalty.smooth:
         return None

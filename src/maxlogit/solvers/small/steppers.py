@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from maxlogit.arrays import Array
 from maxlogit.objective.links import Link
@@ -13,6 +13,8 @@ from maxlogit.solvers.secants import Secants
 from maxlogit.solvers.small.columns import Columns, DenseColumns, SparseColumns
 
 _PAIRS = 8
+# With more, two triangular solves are quicker than LAPACK's one call.
+_FEW_COEFFICIENTS = 40
 _MOST_ROUNDING = 0.01
 # A diagonal says nothing of nearly dependent columns, so the ridge must be this share of it.
 _LEAST_RIDGE = 1e-4
@@ -97,10 +99,16 @@ class Factorised(Stepper):
         """Return by how much the factor may amplify rounding."""
         single = matrix.dtype == np.float32
         self._factor, failed = (lapack.spotrf if single else lapack.dpotrf)(matrix.T, 0, 0)
-        self._substitute = lapack.spotrs if single else lapack.dpotrs
         return (
             np.inf if failed else max((matrix.diagonal() / self._factor.diagonal() ** 2).tolist())
         )
+
+    def _substitute(self, values: Array) -> Array:
+        factor, single = self._factor, self._factor.dtype == np.float32
+        if len(factor) <= _FEW_COEFFICIENTS:
+            return (lapack.spotrs if single else lapack.dpotrs)(factor, values)[0]
+        solve = blas.strsv if single else blas.dtrsv
+        return solve(factor, solve(factor, values, trans=1))
 
     def _add_penalty(self) -> None:
         matrix = self._with_ridge(self._columns.dtype)
@@ -110,9 +118,9 @@ class Factorised(Stepper):
 
     def _solve(self, gradient: Array) -> Array:
         if self._free is None:
-            return self._substitute(self._factor, gradient.ravel())[0].reshape(gradient.shape)
+            return self._substitute(gradient.ravel()).reshape(gradient.shape)
         step = np.zeros_like(gradient)
-        step[self._free] = self._substitute(self._factor, gradient[self._free])[0]
+        step[self._free] = self._substitute(gradient[self._free])
         return step
 
 
