@@ -40,11 +40,11 @@ def _all_class_totals(rows: Likelihood) -> Array:
 def base_rates(objective: Objective) -> tuple[Array, float]:
     """Return the best coefficients that ignore X, and their loss (infinite if not known)."""
     whole, coef = objective.likelihood, np.zeros(objective.shape)
-    if not (objective.has_intercept and objective.movable[-1].any()):
+    if not (objective.free is None or (objective.has_intercept and objective.free[-1].any())):
         return objective.penalty.clip(coef), np.inf
     likelihood = whole.at_hand
     totals = _all_class_totals(whole)
-    logs = np.log(np.maximum(totals / totals.sum(), 1e-15))
+    logs = np.log(np.maximum(totals / sum(totals.tolist()), 1e-15))
     if objective.shape[1] == 1:
         coef[-1] = logs[1] - logs[0]
     else:

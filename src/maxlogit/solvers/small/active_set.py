@@ -46,7 +46,7 @@ class ActiveSet(Factorised):
         matrix, start = self._matrix, coef.ravel()
         pull = first_pull = -gradient.ravel()
         move, signs = np.zeros(len(start)), np.sign(start) * self._kinked
-        may_enter, solved, amplified = True, False, 1.0
+        may_enter, solved, self._rounding = True, False, None
         for _ in range(_MOST_SOLVES):
             if may_enter:
                 (entering,) = ((np.abs(pull) > self._threshold) & (signs == 0)).nonzero()
@@ -57,12 +57,12 @@ class ActiveSet(Factorised):
                 if len(coef) % 2 == 0:
                     self._keep_one_zero(signs.reshape(coef.shape), (start + move) != 0)
                 if solved and not np.count_nonzero(signs[entering]):
-                    self._amplify_rounding(amplified)
                     return move.reshape(coef.shape)
             (loose,) = np.logical_or(signs, self._smooth).nonzero()
             if not len(loose):
+                self._rounding = 0.0
                 return move.reshape(coef.shape)
-            amplified = self._factorise(matrix.take(loose, 0).take(loose, 1))
+            self._factorise(matrix.take(loose, 0).take(loose, 1))
             step = self._substitute((pull - self._lasso * signs)[loose])
             now = (start + move)[loose]
             (crossing,) = ((now + step) * signs[loose] < 0).nonzero()

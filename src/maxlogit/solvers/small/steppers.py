@@ -29,12 +29,11 @@ class Stepper(ABC):
 
     exact = False
     """Whether what is measured is the Hessian itself."""
-    rounding = 0.0
-    """The share of a step that may be rounding error."""
 
     def __init__(self, objective: Objective, columns: Columns) -> None:
         self._columns, self._secants = columns, Secants(_PAIRS)
         self._epsilon = 1e-7 if columns.dtype is np.float32 else 1e-16
+        self._rounding: float | None = None
         self.retarget(objective)
 
     def retarget(self, objective: Objective) -> None:
@@ -56,16 +55,23 @@ class Stepper(ABC):
         """The gradient leaves out the lasso term."""
         if not self._ready:
             self._add_penalty()
-            self._ready = True
+            self._ready, self._rounding = True, None
         return self._step(gradient, coef)
 
     def _step(self, gradient: Array, coef: Array) -> Array:
         return self._secants.direction(self._solve, gradient, rescale=True)
 
-    def _amplify_rounding(self, factor: float) -> None:
-        self.rounding = 10 * self._epsilon * factor
-        if not 0 <= self.rounding < _MOST_ROUNDING:
+    def rounding(self) -> float:
+        """Return the share of a step that may be rounding error, which must be small."""
+        if self._rounding is None:
+            self._rounding = 10 * self._epsilon * self._amplification()
+        if not 0 <= self._rounding < _MOST_ROUNDING:
             raise UnreliableError
+        return self._rounding
+
+    @abstractmethod
+    def _amplification(self) -> float:
+        """Return by how much a solve may amplify rounding."""
 
     @abstractmethod
     def _measure(self, link: Link) -> None:
@@ -95,13 +101,14 @@ class Factorised(Stepper):
         matrix.ravel()[:: len(matrix) + 1] += self._ridge
         return matrix
 
-    def _factorise(self, matrix: Array) -> float:
-        """Return by how much the factor may amplify rounding."""
-        single = matrix.dtype == np.float32
-        self._factor, failed = (lapack.spotrf if single else lapack.dpotrf)(matrix.T, 0, 0)
-        return (
-            np.inf if failed else max((matrix.diagonal() / self._factor.diagonal() ** 2).tolist())
-        )
+    def _factorise(self, matrix: Array) -> None:
+        factorise = lapack.spotrf if matrix.dtype == np.float32 else lapack.dpotrf
+        self._factorised, (self._factor, failed) = matrix, factorise(matrix.T, 0, 0)
+        if failed or not len(matrix):
+            raise UnreliableError
+
+    def _amplification(self) -> float:
+        return float(max((self._factorised.diagonal() / self._factor.diagonal() ** 2).tolist()))
 
     def _substitute(self, values: Array) -> Array:
         factor, single = self._factor, self._factor.dtype == np.float32
@@ -114,7 +121,7 @@ class Factorised(Stepper):
         matrix = self._with_ridge(self._columns.dtype)
         if self._free is not None:
             matrix = matrix[self._free.ravel()][:, self._free.ravel()]
-        self._amplify_rounding(self._factorise(matrix) if len(matrix) else np.inf)
+        self._factorise(matrix)
 
     def _solve(self, gradient: Array) -> Array:
         if self._free is None:
@@ -150,7 +157,10 @@ class ClassBlocks(Stepper):
         for block, root in zip(blocks[:, kept, kept], self._roots[:, kept, kept], strict=True):
             factor, failed = lapack.dpotrf(block)
             root[:] = np.nan if failed else lapack.dtrtri(factor)[0]
-        self._amplify_rounding((np.einsum("kii->ki", self._roots) ** 2 * diagonals).max())
+        self._diagonals = diagonals
+
+    def _amplification(self) -> float:
+        return float((np.einsum("kii->ki", self._roots) ** 2 * self._diagonals).max())
 
     def _solve(self, gradient: Array) -> Array:
         step = solve_by_roots(self._roots, gradient)
@@ -172,7 +182,9 @@ class CentredDiagonal(Stepper):
         self._inverse = (1 / (self._squares + ridge)).astype(self._columns.dtype)
         if not (ridge * self._inverse)[:-1].min() > _LEAST_RIDGE:
             raise UnreliableError
-        self._amplify_rounding(1 + self._mean**2 @ self._inverse * self._squares[-1])
+
+    def _amplification(self) -> float:
+        return float(1 + self._mean**2 @ self._inverse * self._squares[-1])
 
     def _solve(self, gradient: Array) -> Array:
         step = gradient - self._mean * gradient[:, -1:]

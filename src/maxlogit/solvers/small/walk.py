@@ -1,6 +1,7 @@
 """Quasi-Newton steps on the working copy, with no history and the barest line search."""
 
 import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +30,14 @@ class Trip(NamedTuple):
     """An estimate of how far any score will then be from the optimum's."""
 
 
+@dataclass(slots=True)
+class _Place:
+    coef: Array
+    scores: Array
+    gradient: Array
+    link: Link | None
+
+
 class Walk:
     def __init__(self, objective: Objective, plan: Plan, dtype: type[np.floating]) -> None:
         family = objective.likelihood.family
@@ -37,6 +46,7 @@ class Walk:
         self._columns = plan.columns(objective, dtype)
         self._stepper = plan.stepper(objective, self._columns)
         self._place_of_largest = blas.isamax if dtype is np.float32 else blas.idamax
+        self._stale_drift = min(0.15, 0.015 * self._cost) * self._cost
         self._drift = self._age = math.inf
         self._aim_at(objective)
 
@@ -51,83 +61,86 @@ class Walk:
 
     def run(self, point: Point, wanted: float, near: float) -> Trip:
         """Step until the scores are within `wanted`; from afar, only until they are `near`."""
-        columns, stepper, ridge, dtype = self._columns, self._stepper, self._ridge, self.dtype
-        gradient = point.gradient.T.copy()
-        gradient[:, :-1] -= gradient[:, -1:] * columns.centre
-        # Beside a lasso the gradient does not shrink, and its small changes need all the digits.
-        gradient = gradient.astype(dtype if self._penalty.lasso is None else np.float64)
-        scores = point.scores.T.astype(dtype, order="C")
-        coef, link, value = point.coef.T.copy(), None, point.value
-        near = max(near, _SINGLE_PRECISION_ERROR) if dtype is np.float32 else near
-        tangent_reach = _SINGLE_PRECISION_TANGENT if dtype is np.float32 else math.sqrt(wanted)
-        length, stretch = 0.0, 1.0
+        columns, stepper, single = self._columns, self._stepper, self.dtype is np.float32
+        here, length, stretch = self._start_at(point), 0.0, 1.0
+        near = max(near, _SINGLE_PRECISION_ERROR) if single else near
+        tangent_reach = _SINGLE_PRECISION_TANGENT if single else math.sqrt(wanted)
         for _ in range(_MOST_STEPS):
-            if (
-                self._age >= 0.7 * self._cost
-                and self._drift > min(0.15, 0.015 * self._cost) * self._cost
-            ):
-                link = link or self._labels.at(scores)
-                stepper.measure(link)
+            if self._age >= 0.7 * self._cost and self._drift > self._stale_drift:
+                stepper.measure(self._link(here))
                 self._drift = self._age = 0.0
-            step = stepper.step(gradient, coef)
+            step = stepper.step(here.gradient, here.coef)
             if stretch > 1:
-                step *= self._stretches(coef, step, stretch)
-            change = columns.scores(step.astype(dtype, copy=False))
+                step *= self._stretches(here.coef, step, stretch)
+            change = columns.scores(step.astype(self.dtype, copy=False))
             size = abs(change.item(self._place_of_largest(change.ravel())))
             left, length = self._way_left(size), length + size
             # A short way is taken on the tangent, which needs no precision in the scores.
-            on_tangent, bent = length < tangent_reach, length**2 / 2
-            if on_tangent:
-                done, left = left < max(wanted, bent), left + bent
+            if on_tangent := length < tangent_reach:
+                done, left = left < max(wanted, length**2 / 2), left + length**2 / 2
             else:
                 done = left < wanted or min(left, size / 3) < near or self._is_noise()
             if done:
-                move = np.ascontiguousarray((coef + step).T) - point.coef
+                move = np.ascontiguousarray((here.coef + step).T) - point.coef
                 move[-1] -= columns.centre.dot(move[:-1])
-                return Trip(move, length, left + length * stepper.rounding)
+                return Trip(move, length, left + length * stepper.rounding())
             if on_tangent:
-                link = link or self._labels.at(scores)
-                new = gradient + columns.totals(link.curve(change)) + ridge * step
-                coef += step
+                new, stretch = self._along_tangent(here, step, change), 1.0
+            elif size <= _SAFE_CHANGE:
+                new, stretch = self._advanced(here, step, change), 1.0
             else:
-                link, value = self._advance(scores, change, coef, step, value, size)
-                new = columns.totals(link.residual) + ridge * coef
-            new = new.astype(gradient.dtype, copy=False)
-            if self._free is not None:
-                new *= self._free.T
-            if self._cost > 1 and (
-                not stepper.exact or (self._drift > 0.01 and size > _NOISY_CHANGE)
-            ):
-                stepper.learn(step, new - gradient)
-            far = stepper.exact and size > _SAFE_CHANGE
-            stretch = self._next_stretch(stretch, coef, step, gradient, new) if far else 1.0
-            gradient = new
+                new, remaining = self._searched(here, step, change)
+                # Far out, Newton's steps fall short: lengthen the next by the slope that was left.
+                short = stepper.exact and remaining > 0.1
+                stretch = min(_MOST_STRETCH, stretch * (1 + 1.5 * remaining)) if short else 1.0
+            audible = self._drift > 0.01 and size > _NOISY_CHANGE
+            if self._cost > 1 and (audible or not stepper.exact):
+                stepper.learn(step, new.gradient - here.gradient)
+            here = new
         raise UnreliableError
 
-    def _advance(
-        self, scores: Array, change: Array, coef: Array, step: Array, value: float, size: float
-    ) -> tuple[Link, float]:
-        """Move the scores and coefficients in place, cutting the step if it is too long."""
+    def _start_at(self, point: Point) -> _Place:
+        gradient = point.gradient.T.copy()
+        gradient[:, :-1] -= gradient[:, -1:] * self._columns.centre
+        # Beside a lasso the gradient does not shrink, and its small changes need all the digits.
+        gradient = gradient.astype(self.dtype if self._penalty.lasso is None else np.float64)
+        return _Place(point.coef.T, point.scores.T.astype(self.dtype, order="C"), gradient, None)
+
+    def _link(self, place: _Place) -> Link:
+        place.link = place.link or self._labels.at(place.scores)
+        return place.link
+
+    def _masked(self, gradient: Array, like: Array) -> Array:
+        gradient = gradient.astype(like.dtype, copy=False)
+        return gradient if self._free is None else gradient * self._free.T
+
+    def _along_tangent(self, here: _Place, step: Array, change: Array) -> _Place:
+        turn = self._columns.totals(self._link(here).curve(change)) + self._ridge * step
+        gradient = self._masked(here.gradient + turn, here.gradient)
+        return _Place(here.coef + step, here.scores, gradient, here.link)
+
+    def _advanced(self, here: _Place, step: Array, change: Array) -> _Place:
+        coef, scores = here.coef + step, here.scores + change
+        link = self._labels.at(scores)
+        gradient = self._columns.totals(link.residual) + self._ridge * coef
+        return _Place(coef, scores, self._masked(gradient, here.gradient), link)
+
+    def _searched(self, here: _Place, step: Array, change: Array) -> tuple[_Place, float]:
+        """Cut the step, in place, until it lowers the objective. Give the share of slope left."""
+        lasso = self._penalty.lasso
         for _ in range(_MOST_CUTS):
-            scores += change
-            coef += step
-            link = self._labels.at(scores)
-            if size <= _SAFE_CHANGE:
-                return link, value
-            if (new := link.loss() + self._penalty.value(coef.T)) <= value * (1 + 1e-5):
-                return link, new
-            scores -= change
-            coef -= step
+            new = self._advanced(here, step, change)
+            kinks = 0.0 if lasso is None else np.vdot(lasso.T * np.sign(new.coef), step)
+            slope = np.vdot(new.gradient, step) + kinks
+            # A convex function that is still falling has fallen, and its values are not needed.
+            if slope <= 0 or self._value(new) <= self._value(here) * (1 + 1e-5):
+                return new, float(slope / (np.vdot(here.gradient, step) + kinks))
             change /= 3
             step /= 3
         raise UnreliableError
 
-    def _next_stretch(self, last: float, coef: Array, step: Array, old: Array, new: Array) -> float:
-        """Far out, Newton's steps fall short: lengthen the next by what was left of the slope."""
-        lasso = self._penalty.lasso
-        kinks = 0.0 if lasso is None else np.vdot(lasso.T * np.sign(coef), step)
-        remaining = float((np.vdot(new, step) + kinks) / (np.vdot(old, step) + kinks))
-        return min(_MOST_STRETCH, last * (1 + 1.5 * remaining)) if remaining > 0.1 else 1.0
+    def _value(self, place: _Place) -> float:
+        return self._link(place).loss() + self._penalty.value(place.coef.T)
 
     def _stretches(self, coef: Array, step: Array, stretch: float) -> Array | float:
         if self._penalty.lasso is None:
@@ -141,6 +154,8 @@ class Walk:
         self._drift += size
         self._age += 1
         self._changes = changes = [*self._changes[-2:], size + 1e-300]
+        if size > _SAFE_CHANGE:
+            return math.inf
         share = math.inf
         if len(changes) == 3:
             ratio = min(0.9, max(changes[2] / changes[1], changes[1] / changes[0]))
@@ -148,9 +163,11 @@ class Walk:
         if self._stepper.exact and self._drift < 1:
             # No row's curvature has changed by a larger share than its score has moved.
             share = min(share, self._drift)
-        return size and size * (share + self._stepper.rounding)
+        return size and size * (share + self._stepper.rounding())
 
     def _is_noise(self) -> bool:
         *earlier, last = self._changes
-        noise = max(3 * self._stepper.rounding, _NOISY_CHANGE * (self.dtype is np.float32))
+        if last > _SAFE_CHANGE:
+            return False
+        noise = max(3 * self._stepper.rounding(), _NOISY_CHANGE * (self.dtype is np.float32))
         return noise > last > min(earlier, default=1.0) / 2
