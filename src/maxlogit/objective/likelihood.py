@@ -49,7 +49,8 @@ class Likelihood:
         self.n_rows = design.shape[0]
         self.shape = (design.shape[1] + 1, family.n_scores)
         design.compiled |= design.n_stored * family.n_scores > 8 * LARGE_STORED_VALUES
-        self.compiled = design.compiled or self.n_rows * family.n_scores > _LARGE_SCORES
+        most_scores = _LARGE_SCORES if family.independent_rows else _LARGE_SCORES // 2
+        self.compiled = design.compiled or self.n_rows * family.n_scores > most_scores
 
     @property
     def is_one_block(self) -> bool:
