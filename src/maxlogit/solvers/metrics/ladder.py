@@ -107,7 +107,10 @@ class Ladder:
         # A diagonal is cheap but changes little, so it is renewed ever more rarely.
         wait = {"diagonal": 0.5, "factors": 0.7}.get(self.rung.kind, 0) * self._steps_on_rung
         wait = max(wait, 8) if self.rung.kind == "factors" else wait
-        paid = self._steps_on_metric >= max(0.8 * self.rung.cost / pass_cost, wait)
+        # The Hessian itself repays a rebuild sooner than an estimate of it does.
+        exact = self.rung.kind == "full" and self.rung.n_rows == self._objective.likelihood.n_rows
+        share = 0.5 if exact and not (self._solving_cost or self._builder.lumpy) else 0.8
+        paid = self._steps_on_metric >= max(share * self.rung.cost / pass_cost, wait)
         stale = self._overshot or self._drift > _STALE_SCORE_CHANGE
         return paid and stale and ahead > 2 * self.rung.cost + pass_cost
 
