@@ -25,7 +25,7 @@ _BLOCK_SCORES = 2**15
 _FUSED_BLOCK_VALUES = 2**24
 # Waking another thread costs about 0.1 ms.
 _THREAD_WORTH_NS = 2e5
-_LARGE_SCORES = 2**16
+_LARGE_SCORES = 2**15
 
 
 class Likelihood:
@@ -49,7 +49,7 @@ class Likelihood:
         self.n_rows = design.shape[0]
         self.shape = (design.shape[1] + 1, family.n_scores)
         design.compiled |= design.n_stored * family.n_scores > 8 * LARGE_STORED_VALUES
-        most_scores = _LARGE_SCORES if family.independent_rows else _LARGE_SCORES // 2
+        most_scores = _LARGE_SCORES * (2 if isinstance(design, Dense) else 1)
         self.compiled = design.compiled or self.n_rows * family.n_scores > most_scores
 
     @property
