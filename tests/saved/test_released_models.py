@@ -1,7 +1,8 @@
 """Every model that a released version saved must open, whole, and predict as it did.
 
 Never rewrite the files here. A new format version adds a folder of its own, written by
-`python tests/saved/test_released_models.py FOLDER`.
+`python tests/saved/test_released_models.py FOLDER`. `v1b` holds the later forms of version 1:
+columns with their ranges, and weights in single precision.
 """
 
 import json
@@ -72,7 +73,9 @@ def predictions(path):
     return np.append(numbers, getattr(model, "se", [])).tolist()
 
 
-@pytest.mark.parametrize("path", sorted(HERE.glob("v*/*.model")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", sorted(HERE.glob("v*/*.model")), ids=lambda path: f"{path.parent.name}-{path.stem}"
+)
 def test_it_opens_and_predicts_as_it_did(path):
     expected = json.loads((path.parent / "expected.json").read_text())[path.stem]
     if path.stem == "tagger":
