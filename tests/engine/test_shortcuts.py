@@ -127,3 +127,13 @@ def test_every_form_of_the_multinomial_hessian_agrees(compiled):
     assert_allclose(family.hessian(design, dense.state, centre, np.float64), whole, atol=1e-9)
     own = np.einsum("kikj->kij", whole.reshape(3, 151, 3, 151))
     assert_allclose(dense.class_hessians(centre, np.float64), own, atol=1e-9)
+
+
+def test_a_single_wide_lasso_gets_all_its_sweeps():
+    problem = draw(9300, rows=(60, 400, 1500), columns=(150, 300, 1200, 2500), classes=(2, 2, 4))
+    problem.options["solver"] = "auto"
+    reference, model = Reference(problem), problem.fit(ml.LogisticRegression)
+    default = reference.value(reference.standardised(model))
+    model.set_params(tol=1e-10, warm_start=True)
+    model.fit(problem.X, problem.y, problem.weight, problem.offset)
+    assert default < (1 + 1e-7) * reference.value(reference.standardised(model))

@@ -36,8 +36,8 @@ class GramLasso:
         return centred.ravel("F")
 
     def step(self, objective: Objective, point: Point) -> Array:
-        # Where only the objective matters, an old matrix will do while each penalty goes quickly.
-        content = self._slack and self._is_path and self._steps < 3
+        # On a path that goes quickly and needs only the objective, an old matrix and few sweeps do.
+        content = self._slack > 0 and self._is_path and self._steps < 3
         if self._model is None or self._ladder.is_due(point.value, 40 if content else 1):
             matrix, self._centre = self._ladder.hessian(point)
             if self._model is None:
@@ -48,7 +48,7 @@ class GramLasso:
         terms = objective.coordinate_terms(point.coef).transpose(1, 0, 2).reshape(-1, 4)
         gradient, damping = self._centred(point.gradient), self._ladder.rounding * own
         terms = model_terms(terms, gradient, own, ridge + damping, point.value)
-        effort, negligible = 1 + (self._steps // 6) ** 2, 0.01 * self._slack * point.value
+        effort, negligible = 1 + (self._steps // 6) ** 2, 0.01 * self._slack * point.value * content
         move, self._guess = self._model.solve(terms, self._guess, effort, negligible), None
         step = np.ascontiguousarray(move.reshape(objective.shape, order="F"))
         step[-1] -= self._centre @ step[:-1]
