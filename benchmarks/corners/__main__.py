@@ -69,9 +69,8 @@ def main() -> None:
     wanted = [] if arguments.only_ours else arguments.peer or USUAL_PEERS
     peers = [peer for peer in fitting_peers("") if any(text in peer.name for text in wanted)]
     os.environ["SKLEARNEX_PREVIEW"] = "1"
-    for library in ("maxlogit.models.logistic", "sklearnex.linear_model", "glum")[
-        : 3 if peers else 1
-    ]:
+    libraries = ["sklearnex.linear_model", "glum"] if peers else []
+    for library in ["maxlogit.models.logistic", *libraries]:
         with suppress(ModuleNotFoundError):  # Imported once here, not in every child.
             import_module(library)
     for name in arguments.names or CORNERS:

@@ -51,7 +51,8 @@ def descend(
 ) -> Solution:
     """Step from `point` until the accuracy is met. `is_separated` is asked once, on suspicion."""
     objective, progress, separated = method.objective, Progress(accuracy), False
-    lightest_loss = point.value * _lightest_share(objective.likelihood.at_hand.family.weight)
+    weight = objective.likelihood.at_hand.family.weight
+    lightest_loss = 0.0 if is_separated is None else point.value * _lightest_share(weight)
     next_check, recoveries, last_move = 0.0, 0, 0.0
 
     def finish(stop: Stop, coef: Array, decrement: float) -> Solution:
@@ -104,7 +105,9 @@ def descend(
 
 def _lightest_share(weight: Array | None) -> float:
     """Return the least weight over the mean. Heavy rows settle long before the light ones do."""
-    counted = np.ones(1) if weight is None else weight[weight > 0]
+    if weight is None:
+        return 1.0
+    counted = weight[weight > 0]
     return max(counted.min() / counted.mean(), 1e-12)
 
 

@@ -70,11 +70,11 @@ class _Series:
         self._accuracy = Accuracy.of(objectives[0], settings.tol)
         self._max_iter = self._solver.max_iter if settings.max_iter is None else settings.max_iter
         self._takes_shortcuts = not self._solver.from_zero and self._max_iter >= _COUNTED_ITERATIONS
-        self._screens = screening.applies(objectives[0], alone=len(objectives) == 1)
+        alone = len(objectives) == 1
+        self._screens = screening.applies(objectives[0], alone)
         self._shrinks = self._takes_shortcuts and row_space.suits(objectives[0])
         self._is_separated = None if self._screens else is_separated
         # A single fit keeps one history over all its working sets.
-        alone = len(objectives) == 1
         whole = not (self._screens or self._shrinks)
         self._history = History(settings, with_coefs=whole) if alone else None
 

@@ -43,11 +43,8 @@ def suits(objective: Objective) -> bool:
 def shrunk(objectives: Sequence[Objective], accuracy: Accuracy, run: Run) -> Iterator[Solution]:
     """Yield a solution for each objective; their ridges differ only by a factor."""
     first, likelihood = objectives[0], objectives[0].likelihood
-    design = likelihood.design
-    values, ridge = (
-        design.values if isinstance(design, Dense) else design.to_dense(),
-        first.penalty.ridge[:-1],
-    )
+    design, ridge = likelihood.design, first.penalty.ridge[:-1]
+    values = design.values if isinstance(design, Dense) else design.to_dense()
     centre = values.mean(axis=0, dtype=np.float64) * first.has_intercept
     kernel = _kernel(values, centre, ridge[:, 0] ** -0.5)
     scale = kernel.diagonal().max()

@@ -54,10 +54,8 @@ class SmallNewton(Method):
         return self._general.propose(point)
 
     def _proposal(self, point: Point) -> Proposal:
-        objective, trip = (
-            self.objective,
-            self._walk.run(point, self._wanted / 2, self._longest_last / 3),
-        )
+        objective = self.objective
+        trip = self._walk.run(point, self._wanted / 2, self._longest_last / 3)
         shift_to_least_penalty(objective, point.coef, trip.step)
         step = objective.balance(trip.step)
         # A walk may promise more than the whole objective, and the line search would cut that.
